@@ -13,7 +13,7 @@ from mien.evaluation.summary import write_summaries
 from mien.images import resize
 from mien.models.checkpoint import DEFAULT_MODEL, WEIGHTS, Checkpoint
 from mien.storage import bundled
-from mien.training.data import validation_rows
+from mien.training.splits import validation_rows
 
 from .results_file import save_results
 

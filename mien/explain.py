@@ -1,38 +1,54 @@
 """Grad-CAM: which parts of a face raised a class's score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from pytorch_grad_cam import GradCAM
-from torch import nn
+from pytorch_grad_cam.base_cam import BaseCAM
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
 
 from mien.images import Floats, Pixels
 from mien.labels import class_index
-from mien.models.network import Network
+from mien.models.network import Classifier, Network
 
 
-def grad_cam(network: Network, faces: Pixels, targets: Floats, flip: bool) -> Floats:
+def grad_cam(
+    network: Classifier,
+    faces: Pixels,
+    targets: Floats,
+    flip: bool,
+    method: Callable[..., BaseCAM] = GradCAM,
+) -> Floats:
     """Maps from 0 to 1, (faces, targets, rows, columns), at the features' own resolution.
 
     A row of `targets` weighs the logits: one-hot for a class, +1 and -1 for a contrast.
+    An ensemble's map is the weighted mean of its members' maps.
     """
-    views = np.concatenate([faces, faces[:, :, ::-1]]) if flip else faces
-    early, late = network.split()
-    with torch.no_grad():  # the early layers run once, however many targets there are
-        features = early(network.normalised(torch.tensor(views)))
-    inputs = features.repeat_interleave(len(targets), dim=0).requires_grad_()
+    views = torch.tensor(np.concatenate([faces, faces[:, :, ::-1]]) if flip else faces)
     # What raises all logits alike changes no probability, so it is no evidence.
-    weights = torch.tensor(targets - targets.mean(axis=1, keepdims=True), dtype=torch.float32)
-    # The package hooks a layer, so each call has its own: threads share only the weights.
-    model = nn.Sequential(nn.Identity(), late)
-    with torch.enable_grad():
-        maps = GradCAM(model, [model[0]])(inputs, [row.dot for row in weights] * len(views))
-    maps = maps.reshape(len(views), len(targets), *maps.shape[1:])
+    centred = torch.tensor(targets - targets.mean(axis=1, keepdims=True), dtype=torch.float32)
+    parts = [weight * _maps(voter, views, centred, method) for weight, voter in network.voters]
+    finest = max(part.shape[2:] for part in parts)
+    maps = np.sum([interpolate(part, finest, mode="bilinear").numpy() for part in parts], axis=0)
     if flip:
         maps = maps[: len(faces)] + maps[len(faces) :, :, :, ::-1]
     return scaled_to_peak(maps)
+
+
+def _maps(
+    network: Network, views: Tensor, targets: Tensor, method: Callable[..., BaseCAM]
+) -> Tensor:
+    with torch.no_grad():  # the early layers run once, however many targets there are
+        features, late_layers = network.halfway(views)
+    inputs = features.repeat_interleave(len(targets), dim=0).requires_grad_()
+    # The package hooks a layer, so each call has its own: threads share only the weights.
+    model = nn.Sequential(nn.Identity(), late_layers)
+    with torch.enable_grad():
+        maps = method(model, [model[0]])(inputs, [row.dot for row in targets] * len(views))
+    return torch.from_numpy(maps).unflatten(0, (len(views), len(targets)))
 
 
 def scaled_to_peak(maps: Floats) -> Floats:
@@ -46,7 +62,7 @@ class Explanation:
     crop: Pixels
     labels: Sequence[str]
     probabilities: Floats
-    network: Network
+    network: Classifier
     flip: bool
 
     def heatmaps(self, *labels: str) -> dict[str, Floats]:

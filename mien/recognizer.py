@@ -14,7 +14,7 @@ import numpy as np
 from mien.alignment import align, align_crops
 from mien.detection import find_faces, open_detector
 from mien.detection.boxes import Detections
-from mien.errors import MienError
+from mien.errors import MienError, ModelError
 from mien.face import Face
 from mien.images import Floats, ImageSource, Pixels, load_image
 from mien.labels import class_mask, restricted
@@ -24,7 +24,7 @@ from mien.storage import digest
 
 if TYPE_CHECKING:
     from mien.explain import Explanation
-    from mien.models.network import Network
+    from mien.models.network import Classifier
 
 _BATCH = 16  # larger batches are no quicker on a CPU
 _CHUNK = 64  # crops held in memory at once
@@ -65,6 +65,8 @@ class Recognizer:
             raise MienError(f"The smallest face must be at least 12 pixels, not {min_face}.")
         self.checkpoint = Checkpoint.open(model)
         self.config = self.checkpoint.config
+        if self.config.predict == "subject":
+            raise ModelError(f"{model} was trained to name people, and Mien identifies nobody.")
         self.labels = list(self.config.labels)
         self.flip = self.config.flip if flip is None else flip
         self.min_face = min_face
@@ -143,24 +145,24 @@ class Recognizer:
             return Reading(np.empty((0, len(self.labels))), np.empty((0, 0)))
         flip = self.flip if flip is None else flip
         views = np.concatenate([aligned, aligned[:, :, ::-1]]) if flip else aligned
-        logits, features = self._engine(views)
+        logits, embeddings = self._engine(views)
         by_view = (2 if flip else 1, len(aligned), -1)
         return Reading(
             self.config.calibration.probabilities(logits.reshape(by_view).mean(axis=0)),
-            features.mean(axis=(2, 3)).reshape(by_view).mean(axis=0),
+            embeddings.reshape(by_view).mean(axis=0),
         )
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> Classifier:
         """The classifier in PyTorch, loaded when Grad-CAM first needs it."""
         return self._load_network().requires_grad_(False)
 
-    def _build_network(self) -> Network:
+    def _build_network(self) -> Classifier:
         from mien.models.quantize import quantized
 
         return quantized(self._load_network(), self._peaks)
 
-    def _load_network(self) -> Network:
+    def _load_network(self) -> Classifier:
         from mien.models.network import load_network
 
         return load_network(self.checkpoint)

@@ -10,9 +10,10 @@ from mien.evaluation.predictions import Predictions
 from mien.images import resize
 from mien.labels import EMOTIONS
 from mien.training.calibrate import calibrate
-from mien.training.data import prepare, validation_rows
+from mien.training.data import prepare
 from mien.training.recipe import Recipe, read_recipe
 from mien.training.run import Run
+from mien.training.splits import validation_rows
 from mien.training.trainer import Trainer
 
 from .helpers import ROOT, mien, noise, save

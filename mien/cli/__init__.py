@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mien.cli import data, evaluate, predict, train, video
+from mien.cli import data, ensemble, evaluate, predict, train, video
 from mien.errors import MienError
 
 app = typer.Typer(
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (predict.predict, video.video, evaluate.evaluate, train.train, data.data):
+_COMMANDS = (
+    predict.predict,
+    video.video,
+    evaluate.evaluate,
+    train.train,
+    ensemble.ensemble,
+    data.data,
+)
+for command in _COMMANDS:
     app.command()(command)
 
 

@@ -18,20 +18,9 @@ def train(
 
     settings = None if recipe.is_dir() else read_recipe(recipe)  # before PyTorch's slow import
 
+    from mien.training.finish import finish
     from mien.training.run import Run
-    from mien.training.trainer import Trainer
 
-    if settings is None:
-        run = Run.open(recipe)
-        trainer = Trainer(run.recipe, data, resume=run)
-    else:
-        trainer = Trainer(settings, data)
-        run = Run.create(settings, runs)
-    typer.echo(
-        f"Training on {len(trainer.data.train):,} faces on {trainer.device}, without "
-        f"{trainer.data.duplicates_removed:,} copies of validation or test faces.\n"
-        f"If it stops, resume with: mien train {run.folder}"
-    )
-    for row in trainer.epochs(run):
-        typer.echo("  ".join(f"{name} {value:.4g}" for name, value in row.items()))
-    typer.echo(f"The best epoch is in {run.folder}")
+    run = Run.open(recipe) if settings is None else Run.create(settings, runs)
+    finish(run, data, typer.echo)
+    typer.echo(f"The run is in {run.folder}")

@@ -51,6 +51,19 @@ def read_folders(files: Files, name: str, split: str) -> Dataset:
     )
 
 
+def read_subjects(files: Files, name: str) -> Dataset:
+    """Every picture that is named as CK+ names them, with its subject as the label."""
+    matches = {path: _CKPLUS_NAME.match(PurePosixPath(path).name) for path in files.pictures()}
+    subjects = {path: match[1].upper() for path, match in matches.items() if match}
+    if not subjects:
+        raise DatasetError(f"The file names in {name} do not tell the subjects.")
+    classes, labels = np.unique(list(subjects.values()), return_inverse=True)
+    paths = list(subjects)
+    return Dataset(
+        name, "all", tuple(classes.tolist()), paths, labels, files.image, files.fingerprint(paths)
+    )
+
+
 def _split_of(path: PurePosixPath) -> str | None:
     folders = (part.lower() for part in reversed(path.parts[:-1]))
     return next((SPLIT_SPELLINGS[part] for part in folders if part in SPLIT_SPELLINGS), None)

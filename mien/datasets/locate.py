@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mien.datasets import fer, rafdb
 from mien.datasets.dataset import Dataset
-from mien.datasets.folders import SPLIT_SPELLINGS, read_folders
+from mien.datasets.folders import SPLIT_SPELLINGS, read_folders, read_subjects
 from mien.errors import DatasetError
 from mien.files import Files
 from mien.labels import EMOTIONS, canonical
@@ -42,6 +42,13 @@ def load_dataset(which: str | Path, split: str = "test", data: str | Path | None
     return dataset
 
 
+def load_subjects(which: str, data: str | Path | None = None) -> Dataset:
+    """CK+ labelled by subject, for the study of how a random split leaks."""
+    if _plain(which) != "ckplus":
+        raise DatasetError(f"Only CK+ can be labelled by subject, not {which}.")
+    return read_subjects(_open(_places_or_hint("ckplus", data_folder(data))[0]), TITLES["ckplus"])
+
+
 def available_datasets(data: str | Path | None = None) -> dict[str, str | Path]:
     """Title -> what to pass to `load_dataset`, for each set that seems to be present."""
     folder = data_folder(data)
@@ -62,11 +69,16 @@ def available_datasets(data: str | Path | None = None) -> dict[str, str | Path]:
     return found
 
 
-def _load_known(key: str, split: str, folder: Path) -> Dataset:
+def _places_or_hint(key: str, folder: Path) -> list[Path]:
     places = _places(key, folder)
     if not places:
         hint = "run `mien data` to download it" if key.startswith("fer") else f"put it in {key}/"
         raise DatasetError(f"{TITLES[key]} is not in the data folder ({folder}); {hint}.")
+    return places
+
+
+def _load_known(key: str, split: str, folder: Path) -> Dataset:
+    places = _places_or_hint(key, folder)
     if key.startswith("fer") and (votes := _votes_file(folder)):
         votes_csv = votes.read(str(votes.named(fer.VOTES_FILE)))
         for files in map(_open, places):

@@ -60,11 +60,12 @@ def aligned_batches(
 
 
 def _predict(recognizer: Recognizer, dataset: Dataset, progress: Progress | None) -> Predictions:
-    if tuple(recognizer.labels) != dataset.classes:
+    if not set(recognizer.labels) <= set(dataset.classes):
         raise ModelError(
             f"{recognizer.checkpoint.name} knows {', '.join(recognizer.labels)}, "
             f"but {dataset.name} has {', '.join(dataset.classes)}."
         )
+    dataset = dataset.with_classes(recognizer.labels)  # a model answers for its own classes
     skipped: list[str] = []
     parts = []
     for rows, faces in aligned_batches(dataset, recognizer.config.size, progress, skipped):

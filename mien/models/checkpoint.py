@@ -4,19 +4,20 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, PositiveFloat, ValidationError
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
 
 from mien.errors import ModelError
 from mien.images import Floats
 from mien.storage import bundled, digest, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG = "config.json"
 WEIGHTS = "weights.safetensors"
 DEFAULT_MODEL = "default"
+MOST_MEMBERS = 10
 
 
 class Calibration(BaseModel):
@@ -26,8 +27,11 @@ class Calibration(BaseModel):
     bias: list[float] | None = None  # added to each class's logit
     unsure_below: float = 0.5
 
+    def scaled(self, logits: Floats) -> Floats:
+        return (logits + np.array(self.bias or 0.0)) / self.temperature
+
     def probabilities(self, logits: Floats) -> Floats:
-        scaled = (logits + np.array(self.bias or 0.0)) / self.temperature
+        scaled = self.scaled(logits)
         odds = np.exp(scaled - scaled.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -36,7 +40,11 @@ class ModelConfig(BaseModel):
     format_version: int = FORMAT_VERSION
     backbone: str
     labels: tuple[str, ...]
+    predict: Literal["expression", "subject"] = "expression"
     size: int = Field(ge=16, le=1024)
+    inner_size: int | None = Field(default=None, ge=16, le=1024)  # what the backbone is given
+    head: list[PositiveInt] = Field(default=[], max_length=10)  # the widths of hidden layers
+    head_batch_norm: bool = False
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # ImageNet's, as the backbones learnt
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)
     flip: bool = True  # average each face's logits with its mirror image's
@@ -45,6 +53,8 @@ class ModelConfig(BaseModel):
     licence: str = ""
     recipe: dict[str, Any] = {}
     activation_peaks: dict[str, PositiveFloat] = {}  # what `quantize.py` needs
+    members: list["ModelConfig"] = Field(default=[], max_length=MOST_MEMBERS)  # of an ensemble
+    weight: float = Field(default=1.0, ge=0, le=1)  # a member's share of its ensemble's logits
 
 
 @dataclass(frozen=True)
@@ -84,4 +94,6 @@ class Checkpoint:
 
 
 def shipped_models() -> list[str]:
-    return sorted(config.parent.name for config in bundled("checkpoints").glob(f"*/{CONFIG}"))
+    """The default first."""
+    names = (config.parent.name for config in bundled("checkpoints").glob(f"*/{CONFIG}"))
+    return sorted(names, key=lambda name: (name != DEFAULT_MODEL, name))

@@ -11,22 +11,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.parametrize import register_parametrization
 
-from mien.models.network import Network
+from mien.models.network import Classifier, Network
 
 _LARGEST_WEIGHT = 63  # 7 bits: without VNNI, a CPU's sums of two 8-bit products overflow
 _TOLERABLE_SHIFT = 0.02  # the share of probability that may move to other classes, on average
 
 
 @torch.no_grad()
-def safe_peaks(network: Network, pictures: Tensor) -> dict[str, float]:
+def safe_peaks(network: Classifier, pictures: Tensor) -> dict[str, float]:
     """Each ReLU's largest output on these faces; none if rounding would change the answers."""
+    if not any(isinstance(layer, nn.ReLU) for layer in network.modules()):
+        return {}
     observed, rounded = (copy.deepcopy(network).cpu().eval() for _ in range(2))
     peaks: dict[str, float] = {}
 
     def note(name: str, _layer: nn.Module, _inputs: object, output: Tensor) -> None:
         peaks[name] = max(peaks.get(name, 1e-6), output.max().item())
 
-    def chances(model: Network) -> Tensor:
+    def chances(model: Classifier) -> Tensor:
         return torch.cat([model(batch)[0] for batch in pictures.split(32)]).softmax(dim=1)
 
     for name, layer in observed.named_modules():
@@ -37,9 +39,9 @@ def safe_peaks(network: Network, pictures: Tensor) -> dict[str, float]:
     return peaks if shift <= _TOLERABLE_SHIFT else {}
 
 
-def quantized(network: Network, peaks: dict[str, float]) -> Network:
+def quantized(network: Classifier, peaks: dict[str, float]) -> Classifier:
     """Make `network` round as integer arithmetic does. Without peaks it stays as it is."""
-    if not peaks:
+    if not peaks or not isinstance(network, Network):
         return network
     low = (-network.mean / network.std).min().item()
     high = ((255 - network.mean) / network.std).max().item()

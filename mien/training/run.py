@@ -10,14 +10,16 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from tensorboardX import SummaryWriter
 
 from mien.errors import DatasetError, ModelError
 from mien.storage import replacing, write_text
+from mien.training.answers import ANSWERS
 from mien.training.recipe import Recipe
 
 History = list[dict[str, float]]  # a row per finished epoch
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RECIPE = "recipe.json"
 _STATE = "state.safetensors"
 _HISTORY = "history.json"
@@ -43,6 +45,16 @@ class Run:
                 break
             except FileExistsError:
                 continue
+        return cls.at(folder, recipe)
+
+    @classmethod
+    def at(cls, folder: Path, recipe: Recipe) -> "Run":
+        """The run in this very folder: begun now, or begun earlier from the same recipe."""
+        if (folder / _RECIPE).exists():
+            if cls.open(folder).recipe != recipe:
+                raise ModelError(f"{folder} holds a run of another recipe; move it away first.")
+            return cls(folder, recipe)
+        folder.mkdir(parents=True, exist_ok=True)
         stored = {"format_version": FORMAT_VERSION, "recipe": recipe.model_dump()}
         write_text(folder / _RECIPE, json.dumps(stored, indent=2) + "\n")
         return cls(folder, recipe)
@@ -73,6 +85,17 @@ class Run:
             save_file(contiguous, scratch, {"history": json.dumps(history), "data": data})
         stored = {"format_version": FORMAT_VERSION, "epochs": history}
         write_text(self.folder / _HISTORY, json.dumps(stored, indent=2) + "\n")
+        self._write_tensorboard_log(history)
+
+    def _write_tensorboard_log(self, history: History) -> None:
+        """Whole each time, so that a resumed run shows no epoch twice."""
+        for stale in self.folder.glob("tensorboard/events.*"):
+            stale.unlink()
+        writer = SummaryWriter(str(self.folder / "tensorboard"))
+        for row in history:
+            for name in row.keys() - {"epoch"}:
+                writer.add_scalar(re.sub(r"\W", "_", name), row[name], int(row["epoch"]))
+        writer.close()
 
     def restore(
         self, network: torch.nn.Module, optimizer: torch.optim.Optimizer, data: str
@@ -99,6 +122,19 @@ class Run:
             }
         optimizer.load_state_dict(state)
         return json.loads(notes["history"])
+
+    @property
+    def folds(self) -> list["Run"]:
+        """The runs inside a run whose recipe asks for cross-validation."""
+        return [Run.at(self.folder / f"fold-{one.fold}", one) for one in self.recipe.each_fold()]
+
+    @property
+    def history(self) -> History:
+        return json.loads((self.folder / _HISTORY).read_bytes())["epochs"]
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / ANSWERS).exists()
 
     @property
     def has_state(self) -> bool:
