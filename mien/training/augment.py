@@ -26,7 +26,9 @@ def augment(faces: Tensor, strength: str, random: np.random.Generator) -> Tensor
     if strength == "rough":
         _change_some(faces, 0.15, _light_from_one_side)
         _change_some(faces, 0.1, _darken)
-        _change_some(faces, 0.05, lambda some: gaussian_blur(some, [7], [random.uniform(0.5, 2)]))
+        _change_some(
+            faces, 0.05, lambda some: gaussian_blur(some, [7, 7], [random.uniform(0.5, 2)])
+        )
         for _ in range(4):  # four sizes in every batch
             _change_some(faces, 0.07, lambda some: _from_far_away(some, random))
     return _erase(faces.clamp(0, 255))
