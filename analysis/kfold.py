@@ -1,0 +1,52 @@
+"""FER2013 in five folds: stratified cross-validation, the windowed scheme, and a single pass."""
+
+import numpy as np
+
+from mien.training.data import load_split
+from mien.training.run import Run
+from mien.training.splits import window_rows
+
+from .arms import trained
+from .results_file import save_results
+from .scoring import Figures, arm_figures, budget, config_of, predictions_of, scores, spread
+
+SCHEMES = {
+    "single": "A single pass",
+    "stratified": "Stratified folds",
+    "windowed": "Windowed folds",
+}
+REFERENCE = {"single": {"accuracy": 0.647}, "windowed": {"accuracy": 0.587}}
+
+
+def scheme_figures(title: str, run: Run) -> Figures:
+    """Every scheme is scored on the set's own test split, so that the three compare."""
+    folds = run.folds or [run]
+    validated = [predictions_of(fold, "validation").correct.mean() for fold in folds]
+    return arm_figures(title, folds) | {"validation_accuracy": spread(validated)}
+
+
+def window(run: Run) -> Figures:
+    """What a windowed fold trains on, before copies of validation and test faces are removed."""
+    recipe, (name,) = run.recipe, run.recipe.data
+    train = load_split(name, "train", recipe, None)
+    counts = np.bincount(train.labels[window_rows(train.labels, 1, len(run.folds), recipe.seed)])
+    by_class = dict(zip(train.classes, counts.tolist(), strict=True))
+    return {"faces_per_class": by_class, "faces": int(counts.sum())}
+
+
+def study() -> Figures:
+    runs = {scheme: trained(f"kfold/{scheme}") for scheme in SCHEMES}
+    folds = runs["stratified"].folds
+    return {
+        "data": "FER2013, test split",
+        "budget": budget(runs["single"], f"{len(folds)} folds of one seed"),
+        "classes": config_of(runs["single"]).labels,
+        "schemes": {name: scheme_figures(title, runs[name]) for name, title in SCHEMES.items()},
+        "out_of_fold": scores([predictions_of(fold, "held_out") for fold in folds]),
+        "window": window(runs["windowed"]),
+        "reference": REFERENCE,
+    }
+
+
+if __name__ == "__main__":
+    save_results("kfold", study())
