@@ -1,6 +1,7 @@
-"""The default model on its test sets, on a set that it never saw, and on damaged faces."""
+"""The shipped models on their test sets, on a set that they never saw, and on damaged faces."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from mien.datasets import load_dataset
 from mien.detection.boxes import iou
 from mien.evaluation import Study, findings
 from mien.images import Pixels, load_image, resize
+from mien.models.checkpoint import shipped_models
 
 from .results_file import save_results
 from .wider import corners, wider_photos
@@ -40,8 +42,8 @@ def label_kept_at_32_px(recognizer: Recognizer) -> dict[str, float]:
     return {"faces": len(kept), "not found again": lost, "same label": float(np.mean(kept))}
 
 
-def main() -> None:
-    recognizer, results = Recognizer(), {}
+def measure(recognizer: Recognizer) -> dict[str, Any]:
+    results = {}
     for name in ("rafdb", "ferplus", "ckplus"):
         results[name] = findings.overview(Study.run(recognizer, name))
     rafdb = load_dataset("rafdb")
@@ -50,8 +52,8 @@ def main() -> None:
         predicted = recognizer.classify(map(change, faces)).argmax(axis=1)
         results[f"rafdb {name}"] = {"accuracy": float(np.mean(predicted == rafdb.labels))}
     results["photos shrunk to 32 px faces"] = label_kept_at_32_px(recognizer)
-    save_results("robustness", results)
+    return results
 
 
 if __name__ == "__main__":
-    main()
+    save_results("robustness", {name: measure(Recognizer(name)) for name in shipped_models()})

@@ -1,4 +1,7 @@
-"""Make a finished run the shipped model: python -m analysis.ship runs/NAME"""
+"""Train the shipped models from their recipes, and put them into checkpoints/.
+
+Runs that are finished already are used as they are. Name a model to ship only that one.
+"""
 
 import shutil
 import sys
@@ -13,36 +16,58 @@ from mien.evaluation.summary import write_summaries
 from mien.images import resize
 from mien.models.checkpoint import DEFAULT_MODEL, WEIGHTS, Checkpoint
 from mien.storage import bundled
-from mien.training.splits import validation_rows
+from mien.training.answers import read_answers
+from mien.training.ensemble import save_ensemble
 
+from .arms import RECIPES, RUNS, trained
 from .results_file import save_results
 
 _SIZES = (100, 48, 40, 32, 28, 24, 20)
 _TOLERABLE_LOSS = 0.03
 
 
-def smallest_trusted_size(recognizer: Recognizer) -> int:
-    """The size down to which the run's own RAF-DB validation faces lose at most three points."""
-    recipe, dataset = recognizer.config.recipe, load_dataset("rafdb", "train")
-    rows = np.flatnonzero(validation_rows(dataset, recipe["validation_share"], recipe["seed"]))
-    faces, accuracies = [dataset.image(row) for row in rows.tolist()], {}
+def ensemble_of(name: str) -> Path:
+    """Joins the runs of the recipes shipped/NAME-*.toml."""
+    folder = RUNS / "shipped" / name
+    if not folder.exists():
+        recipes = sorted(RECIPES.glob(f"shipped/{name}-*.toml"))
+        save_ensemble([trained(f"shipped/{recipe.stem}").folder for recipe in recipes], folder)
+    return folder
+
+
+def accuracy_by_size(run: Path) -> tuple[int, dict[int, float]]:
+    """On the run's own RAF-DB validation faces; also how many those are."""
+    recognizer, validation = Recognizer(run), read_answers(run).validation["rafdb"]
+    faces = list(map(load_dataset("rafdb", "train").read, validation.ids))
+    accuracies = {}
     for size in _SIZES:
         chances = recognizer.classify(resize(face, size, size) for face in faces)
-        accuracies[size] = float(np.mean(chances.argmax(axis=1) == dataset.labels[rows]))
-    save_results("face_size", {"validation faces": len(rows), "accuracy by size": accuracies})
+        accuracies[size] = float(np.mean(chances.argmax(axis=1) == validation.labels))
+    return len(faces), accuracies
+
+
+def smallest_trusted_size(accuracies: dict[int, float]) -> int:
     failing = [size for size in _SIZES if accuracies[size] < accuracies[100] - _TOLERABLE_LOSS]
     return min(size for size in _SIZES if size > max(failing, default=0))
 
 
-def main(run: Path) -> None:
-    folder, trained = bundled("checkpoints") / DEFAULT_MODEL, Recognizer(run)
-    config = trained.config.model_copy(update={"small_below": smallest_trusted_size(trained)})
-    Checkpoint(folder, config).save_config()
-    for name in (WEIGHTS, "history.json"):
-        shutil.copyfile(run / name, folder / name)
-    shipped = Recognizer()
-    write_summaries([Study.run(shipped, name) for name in ("rafdb", "ferplus")], folder)
+def ship(name: str) -> None:
+    ensemble_of("teacher")
+    run = trained("shipped/default").folder if name == DEFAULT_MODEL else ensemble_of(name)
+    faces, accuracies = accuracy_by_size(run)
+    results = "face_size" if name == DEFAULT_MODEL else f"face_size_{name}"
+    save_results(results, {"validation faces": faces, "accuracy by size": accuracies})
+
+    folder, config = bundled("checkpoints") / name, Checkpoint.open(run).config
+    folder.mkdir(exist_ok=True)
+    small_below = smallest_trusted_size(accuracies)
+    Checkpoint(folder, config.model_copy(update={"small_below": small_below})).save_config()
+    for file in [run / WEIGHTS, *run.glob("history.json")]:
+        shutil.copyfile(file, folder / file.name)
+    shipped = Recognizer(name)
+    write_summaries([Study.run(shipped, data) for data in ("rafdb", "ferplus")], folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for model in sys.argv[1:] or [DEFAULT_MODEL, "best"]:
+        ship(model)

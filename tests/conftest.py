@@ -8,7 +8,7 @@ from hypothesis import settings
 from mien import Recognizer
 from mien.images import load_image
 
-from .helpers import EXAMPLES, running_app, write_face_folders
+from .helpers import EXAMPLES, running_app, save, tinted, write_face_folders
 
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -63,3 +63,14 @@ def own_data(tmp_path_factory, recognizer, group):
 def app(own_data):
     with running_app([sys.executable, "app.py", "--data", own_data]) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def colours(tmp_path_factory):
+    """Red is happy and blue is sad: a task that a tiny network learns in seconds."""
+    folder = tmp_path_factory.mktemp("sets") / "colours"
+    for seed in range(96):
+        name, channel = ("happy", 0) if seed % 2 else ("sad", 2)
+        save(folder / "train" / name / f"{seed}.png", tinted(seed, channel))
+    save(folder / "test/sad/leak.png", tinted(0, 2))
+    return folder

@@ -12,6 +12,7 @@ from analysis.serving import ROOT, running_app
 from mien.cli import app
 from mien.evaluation import Predictions
 from mien.labels import EMOTIONS
+from mien.training.recipe import Recipe
 
 __all__ = ["ROOT", "running_app"]
 
@@ -88,3 +89,14 @@ def fer_files(data):
     splits = ("train", "valid", "test")
     files = {f"{split}/0.parquet": (folder / f"{split}.parquet").read_bytes() for split in splits}
     return files | {"votes.csv": (folder / "fer2013new.csv").read_bytes()}
+
+
+def tinted(seed, channel):
+    picture = noise(seed) // 2
+    picture[..., channel] += 120
+    return picture
+
+
+def tiny(colours, **changes):
+    settings = {"backbone": "test_resnet", "pretrained": False, "size": 32, "batch_size": 8}
+    return Recipe(data=str(colours), **(settings | {"epochs": 3, "learning_rate": 5e-3} | changes))

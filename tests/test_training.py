@@ -16,29 +16,7 @@ from mien.training.run import Run
 from mien.training.splits import validation_rows
 from mien.training.trainer import Trainer
 
-from .helpers import ROOT, mien, noise, save
-
-
-def tinted(seed, channel):
-    picture = noise(seed) // 2
-    picture[..., channel] += 120
-    return picture
-
-
-@pytest.fixture(scope="module")
-def colours(tmp_path_factory):
-    """Red is happy and blue is sad: a task that a tiny network learns in seconds."""
-    folder = tmp_path_factory.mktemp("sets") / "colours"
-    for seed in range(96):
-        name, channel = ("happy", 0) if seed % 2 else ("sad", 2)
-        save(folder / "train" / name / f"{seed}.png", tinted(seed, channel))
-    save(folder / "test/sad/leak.png", tinted(0, 2))
-    return folder
-
-
-def tiny(colours, **changes):
-    settings = {"backbone": "test_resnet", "pretrained": False, "size": 32, "batch_size": 8}
-    return Recipe(data=str(colours), **(settings | {"epochs": 3, "learning_rate": 5e-3} | changes))
+from .helpers import ROOT, mien, save, tinted, tiny
 
 
 def test_the_command_trains_a_checkpoint_that_has_learnt(colours, tmp_path):

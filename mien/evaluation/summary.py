@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mien.errors import ModelError
 from mien.evaluation.averages import Average
 from mien.evaluation.confidence import calibration_error
 from mien.evaluation.metrics import Metrics
@@ -46,6 +47,9 @@ def write_summaries(studies: Sequence[Study], folder: Path) -> None:
 
 
 def read_summaries(folder: Path) -> list[Summary]:
+    report = json.loads((folder / REPORT).read_bytes())
+    if report["format_version"] > FORMAT_VERSION:
+        raise ModelError(f"{folder / REPORT} was saved by a newer Mien; upgrade to open it.")
     return [
         Summary(
             folder.name,
@@ -53,7 +57,7 @@ def read_summaries(folder: Path) -> list[Summary]:
             Metrics(tuple(stored["labels"]), np.array(stored["confusion_matrix"])),
             {cell: Average.from_json(found) for cell, found in stored["averages"].items()},
         )
-        for name, stored in json.loads((folder / REPORT).read_bytes())["data"].items()
+        for name, stored in report["data"].items()
     ]
 
 
