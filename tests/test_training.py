@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -103,3 +105,24 @@ def test_a_wrong_recipe_gets_one_sentence(tmp_path, text, message):
 def test_the_shipped_model_was_trained_by_the_shipped_recipe(recognizer):
     recipe = read_recipe(ROOT / "analysis/recipes/default.toml")
     assert Recipe.model_validate(recognizer.config.recipe) == recipe
+
+
+def test_a_run_in_format_1_opens_and_resumes(colours, tmp_path):
+    run = Run.create(tiny(colours), tmp_path)
+    next(Trainer(run.recipe).epochs(run))
+    recipe = {"data": {str(colours): 1.0}, "validation_share": 0.1, "balance": 0.0}
+    recipe |= {"augment": "standard", "backbone": "test_resnet", "pretrained": False, "frozen": []}
+    recipe |= {"size": 32, "start_size": None, "dropout": 0.2, "loss": "cross-entropy"}
+    recipe |= {"label_smoothing": 0.1, "epochs": 3, "patience": 8, "batch_size": 8}
+    recipe |= {"learning_rate": 0.005, "weight_decay": 0.05, "seed": 0, "licence": "Mine."}
+    config = {"backbone": "test_resnet", "labels": EMOTIONS, "size": 32, "flip": True}
+    config |= {"calibration": {"temperature": 0.5, "bias": [0] * 7, "unsure_below": 0.6}}
+    for name, stored in [("recipe", {}), ("config", config)]:
+        stored = {"format_version": 1, "recipe": recipe, **stored}
+        (run.folder / f"{name}.json").write_text(json.dumps(stored))
+    assert {"head.3.weight", "backbone.bn1.bias"} < load_file(
+        run.folder / "weights.safetensors"
+    ).keys()
+    assert Recognizer(run.folder).config.calibration.unsure_below == 0.6
+    assert mien("train", run.folder).exit_code == 0
+    assert len(run.history) == 3 and run.is_finished
