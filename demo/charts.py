@@ -1,6 +1,8 @@
 """Plotly figures. They are transparent, and the style sheet colours their text for the theme."""
 
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,16 @@ from mien.palette import colour_of
 
 _GRID, _LINE = "rgba(128,128,128,0.3)", "#56B4E9"
 _OUTLINE = {"color": "rgba(0,0,0,0.5)", "width": 1}
+# Each line differs from the others in three ways, so none depends on colour.
+_LINE_STYLES = (
+    ("#0072B2", "solid", "circle"),
+    ("#E69F00", "dash", "square"),
+    ("#009E73", "dot", "diamond"),
+    ("#CC79A7", "dashdot", "triangle-up"),
+    ("#D55E00", "longdash", "x"),
+    ("#888888", "longdashdot", "star"),
+)
+_MOST_MARKERS = 12
 _PERCENT = {"tickformat": ".0%"}
 
 
@@ -44,9 +56,7 @@ def reliability_diagram(predictions: Predictions) -> go.Figure:
         line={"color": _LINE},
         name="",
     )
-    return _figure(
-        [ideal, measured], _axis("Confidence", **_PERCENT), _axis("Accuracy", **_PERCENT)
-    )
+    return _figure([ideal, measured], percent_axis("Confidence"), percent_axis("Accuracy"))
 
 
 def coverage_curve(predictions: Predictions) -> go.Figure:
@@ -58,7 +68,7 @@ def coverage_curve(predictions: Predictions) -> go.Figure:
         line={"color": _LINE, "width": 3},
         name="",
     )
-    return _figure([curve], _axis("Faces answered", **_PERCENT), _axis("Accuracy", **_PERCENT))
+    return _figure([curve], percent_axis("Faces answered"), percent_axis("Accuracy"))
 
 
 def margin_spread(
@@ -77,18 +87,61 @@ def margin_spread(
             )
         )
     names = predictions.classes
-    x_axis = _axis(f"← {names[second]}   log odds   {names[first]} →")
-    figure = _figure(bars, x_axis, _axis("Share of the class", **_PERCENT))
-    figure.add_vline(threshold, line={"color": "grey", "dash": "dash", "width": 3})
+    x_axis = axis(f"← {names[second]}   log odds   {names[first]} →")
+    figure = _figure(bars, x_axis, percent_axis("Share of the class"))
+    marked_at(figure, threshold)
     return figure.update_layout(showlegend=True, legend={"orientation": "h", "y": 1.15})
 
 
-def _axis(title: str, **options: object) -> dict[str, Any]:
+def lines(
+    curves: Mapping[str, tuple[Sequence[float], Sequence[float]]],
+    x_axis: dict[str, Any],
+    y_axis: dict[str, Any],
+) -> go.Figure:
+    traces = [
+        go.Scatter(
+            x=list(x),
+            y=list(y),
+            name=name,
+            mode="lines+markers",
+            line={"color": colour, "dash": dash, "width": 2.5},
+            marker={"symbol": symbol, "size": 9, "maxdisplayed": _MOST_MARKERS},
+        )
+        for (name, (x, y)), (colour, dash, symbol) in zip(curves.items(), cycle(_LINE_STYLES))
+    ]
+    legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom", "font": {"size": 14}}
+    figure = _figure(traces, x_axis, y_axis)
+    return figure.update_layout(showlegend=len(traces) > 1, legend=legend, height=360)
+
+
+def dots(runs: Mapping[str, Sequence[float]], x_axis: dict[str, Any]) -> go.Figure:
+    """A row per name and a dot per run, since a mean alone would hide the spread."""
+    rows = {"<br>".join(textwrap.wrap(name, 18)): values for name, values in runs.items()}
+    trace = go.Scatter(
+        x=[value for values in rows.values() for value in values],
+        y=[name for name, values in rows.items() for _ in values],
+        mode="markers",
+        marker={"color": _LINE, "size": 15, "opacity": 0.8, "line": _OUTLINE},
+        hovertemplate="%{x:.1%}<extra></extra>",
+    )
+    ticks = {"tickformat": ".1~%", "nticks": 5}  # runs may differ by less than a point
+    return _figure([trace], x_axis | ticks, {"autorange": "reversed", "ticksuffix": " "})
+
+
+def marked_at(figure: go.Figure, x: float) -> go.Figure:
+    return figure.add_vline(x, line={"color": "grey", "dash": "dash", "width": 3})
+
+
+def percent_axis(title: str, **options: object) -> dict[str, Any]:
+    return axis(title, **_PERCENT, **options)
+
+
+def axis(title: str, **options: object) -> dict[str, Any]:
     return {"title": {"text": title}, **options}
 
 
 def _figure(traces: list[Any], x_axis: dict[str, Any], y_axis: dict[str, Any]) -> go.Figure:
-    axis = {"gridcolor": _GRID, "zerolinecolor": _GRID, "fixedrange": True, "automargin": True}
+    shared = {"gridcolor": _GRID, "zerolinecolor": _GRID, "fixedrange": True, "automargin": True}
     layout = {
         "template": "none",
         "height": 320,
@@ -97,7 +150,7 @@ def _figure(traces: list[Any], x_axis: dict[str, Any], y_axis: dict[str, Any]) -
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"size": 15, "family": "system-ui, sans-serif"},
         "showlegend": False,
-        "xaxis": axis | x_axis,
-        "yaxis": axis | y_axis,
+        "xaxis": shared | x_axis,
+        "yaxis": shared | y_axis,
     }
     return go.Figure(traces, layout)

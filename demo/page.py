@@ -8,6 +8,7 @@ from .api import add_endpoints
 from .clips import VideoTab
 from .explorer import ExplorerTab
 from .group import GroupTab
+from .learn import LearnTab
 from .live import LiveTab
 from .service import KEEP_MINUTES, MOST_WAITING, Service, Shot
 from .single import SingleTab
@@ -33,7 +34,14 @@ def build_page(service: Service) -> gr.Blocks:
                     live = LiveTab(service)
             with gr.Tab("Video", id="video"):
                 VideoTab(service, choices)
-        view(render("footer", minutes=KEEP_MINUTES, licence=service.recognizer().config.licence))
+            with gr.Tab("Learn", id="learn") as learn_tab:
+                LearnTab(service, choices, explorer.library, learn_tab)
+        footer = view(_footer(service))
+
+        def switch_model(model: str, only: list[str]) -> tuple[Any, ...]:
+            labels = service.recognizer(model).labels
+            kept = [name for name in only if name in labels]
+            return gr.Dropdown(labels, value=kept), model, _footer(service, model)
 
         def open_face(shot: Shot | None, event: gr.EventData) -> tuple[Any, ...]:
             return gr.Tabs(selected="single"), *single.opening(shot, picked(event)["face"])
@@ -41,6 +49,13 @@ def build_page(service: Service) -> gr.Blocks:
         def freeze(event: gr.EventData, *chosen: Any) -> tuple[Any, ...]:
             return gr.Tabs(selected="single"), *single.opening(*live.frozen(event, *chosen))
 
+        on(
+            choices.model.input,
+            switch_model,
+            choices.for_crops,
+            [choices.only, choices.switched_to, footer],
+            preprocess=False,  # the menu fires twice, and Gradio would refuse the old limit then
+        )
         opened = [tabs, *single.outputs]
         on([group.photo.click, group.faces.click], open_face, group.source.shot, opened)
         explorer.connect(page, tabs, explorer_tab)
@@ -69,4 +84,8 @@ def _header(service: Service) -> Choices:
         )
         names = [("MTCNN", "mtcnn"), ("YuNet (faster)", "yunet")]
         detector = gr.Dropdown(names, label="Face detector", elem_id="detector", min_width=150)
-    return Choices(model, only, detector)
+    return Choices(model, only, detector, gr.State(None))
+
+
+def _footer(service: Service, model: str | None = None) -> str:
+    return render("footer", minutes=KEEP_MINUTES, licence=service.recognizer(model).config.licence)

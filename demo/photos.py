@@ -51,7 +51,7 @@ class PhotoSource:
         for upload in self.uploads:
             on(upload.input, uploaded, [upload, *choices.for_photos], outputs, **waiting)
         on(self._examples.click, example, choices.for_photos, [*outputs, *self.uploads], **waiting)
-        changes = [control.input for control in choices.for_photos]
+        changes = [*choices.changes, choices.detector.input]
         on(changes, again, [self.shot, *choices.for_photos], outputs)
 
     @property

@@ -25,6 +25,7 @@ MOST_WAITING = 60
 WORKERS = max(2, min(4, os.cpu_count() or 1))  # each may hold a decoded photo of 360 MB
 
 EXAMPLES = Path(__file__).parent / "examples"
+PORTRAIT = EXAMPLES / "Eileen-Collins.jpg"
 BUSY = "Mien is busy; try again in a few seconds."
 
 
@@ -40,6 +41,11 @@ class Shot:
     name: str
     model: str
     faces: list[Face]
+
+    @property
+    def largest(self) -> int:
+        """The index of the widest face."""
+        return int(np.argmax([face.box[2] for face in self.faces] or [0]))
 
 
 class Service:
@@ -105,7 +111,7 @@ class Service:
 
     def warm_up(self) -> None:
         """Load the detector and Grad-CAM before the first visitor has to wait for them."""
-        self.recognizer().analyze(EXAMPLES / "Eileen-Collins.jpg")
+        self.recognizer().analyze(PORTRAIT)
         self.recognizer().explain(np.zeros((8, 8, 3), np.uint8)).heatmap()
 
 

@@ -61,8 +61,7 @@ class SingleTab:
     def _show(self, shot: Shot | None, _: Pixels | None, problem: str) -> tuple[Any, ...]:
         if shot is None:
             return self._nothing(notice(problem or _INVITATION, bool(problem)))
-        widths = [face.box[2] for face in shot.faces] or [0]
-        return self._face(shot, widths.index(max(widths)))
+        return self._face(shot, shot.largest)
 
     def _nothing(self, message: str) -> tuple[Any, ...]:
         return message, 0, gr.Column(visible=False), "", "", gr.skip(), gr.skip(), None

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import jinja2
 from gradio.utils import get_upload_folder
 
 from mien import MienError
@@ -31,6 +32,12 @@ class Choices:
     model: gr.Dropdown
     only: gr.Dropdown
     detector: gr.Dropdown
+    switched_to: gr.State  # takes the model's name only once the class limit fits that model
+
+    @property
+    def changes(self) -> list[Any]:
+        """The events after which `for_crops` has other values."""
+        return [self.switched_to.change, self.only.input]
 
     @property
     def for_crops(self) -> list[Any]:
@@ -41,8 +48,12 @@ class Choices:
         return [self.model, self.only, self.detector]
 
 
-def render(template: str, **values: object) -> str:
-    return _TEMPLATES.get_template(f"{template}.html").render(**values)
+def template(name: str) -> jinja2.Template:
+    return _TEMPLATES.get_template(f"{name}.html")
+
+
+def render(name: str, /, **values: object) -> str:
+    return template(name).render(**values)
 
 
 def notice(text: str, is_error: bool = False) -> str:

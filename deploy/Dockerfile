@@ -12,6 +12,7 @@ RUN pip install --no-cache-dir --constraint requirements.txt \
 COPY app.py .
 COPY mien mien
 COPY demo demo
+COPY analysis/results analysis/results
 COPY --chown=mien checkpoints checkpoints
 USER mien
 # Compile the networks now, so that the container starts quickly.

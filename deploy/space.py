@@ -12,7 +12,15 @@ from mien import MienError
 from mien.cli import run
 
 ROOT = Path(__file__).parent.parent
-_CONTENTS = ("app.py", "requirements.txt", "LICENSE", "mien", "demo", "checkpoints")
+_CONTENTS = (
+    "app.py",
+    "requirements.txt",
+    "LICENSE",
+    "mien",
+    "demo",
+    "checkpoints",
+    "analysis/results",
+)
 _NEWEST_ZERO_GPU_TORCH = "2.13.0"  # from the Hub's page on ZeroGPU
 _CARD = """---
 title: Mien

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -31,6 +32,17 @@ def faces_from(app):
     return httpx.post(
         f"{app.url}/predict", files={"image": PHOTO.read_bytes()}, timeout=120
     ).json()["results"]
+
+
+def results_found(folder, variables):
+    """Where the lessons would find the studies' results."""
+    code = "from mien.storage import bundled; print(bundled('analysis/results'))"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=folder, env=os.environ | variables, text=True
+    )
+    found = Path(printed.strip())
+    assert (found / "face_size.json").is_file()
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +82,7 @@ def test_installed_outside_the_checkout_it_runs_with_no_network(repository, tmp_
         assert faces_from(app) == json.loads(printed)["results"] != []
         assert "Confusion explorer" in httpx.get(app.url).text
     assert not log.exists()
+    assert results_found(tmp_path, variables).is_relative_to(site)
 
 
 def test_the_space_folder_starts_by_itself(tmp_path):
@@ -82,6 +95,7 @@ def test_the_space_folder_starts_by_itself(tmp_path):
     variables = {"PYTHONPATH": "", "MIEN_CACHE": str(tmp_path / "cache"), "SYSTEM": "spaces"}
     with running_app([sys.executable, "app.py"], cwd=space, **variables) as app:
         assert len(faces_from(app)) == 3
+    assert results_found(space, variables).is_relative_to(space)
 
 
 def test_on_zero_gpu_the_marked_function_gets_the_batches(tmp_path):

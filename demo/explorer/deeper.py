@@ -17,7 +17,7 @@ from mien.labels import EMOTIONS
 
 from ..widgets import counting, notice, on, picked, render, view
 from . import panels, takeaway
-from .selection import Group, Selection, real_study
+from .selection import Group, Selection, most_confused, real_study
 from .uploads import LIMITS, study_of_uploads
 
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ class Deeper:
             with gr.Tab("Confidence") as tab:
                 self._panel(tab, panels.confidence, figures=2)
             with gr.Tab("Boundary") as tab:
-                self._panel(tab, panels.boundary, _boundary_controls(), figures=1)
+                boundary = _boundary_controls()
+                self._panel(tab, panels.boundary, boundary, figures=1)
             with gr.Tab("People") as tab:
                 self._panel(tab, panels.people)
             with gr.Tab("Suspect labels") as tab:
@@ -63,10 +64,17 @@ class Deeper:
                     view(notice(_BRING))
                     self._own_files = gr.Files(show_label=False, elem_id="own-files", height=160)
                     self._open_own = gr.Button("Open these files", variant="primary")
-        self.resets = [tabs, per_class]
+        self.resets = [tabs, per_class, *boundary[:2]]
 
     def reset(self, study: Study | Summary) -> tuple[Any, ...]:
-        return gr.Tabs(selected="classes"), render("panel_classes", study=study)
+        classes, pair = study.metrics.classes, ["Fear", "Surprise"]
+        if not set(pair) <= set(classes):
+            pair = [classes[index] for index in most_confused(study)]
+        return (
+            gr.Tabs(selected="classes"),
+            render("panel_classes", study=study),
+            *(gr.Dropdown(classes, value=name) for name in pair),
+        )
 
     def connect(self) -> None:
         explorer = self._explorer
@@ -83,7 +91,7 @@ class Deeper:
             current = selection.study if isinstance(selection.study, Study) else None
             recognizer = explorer.service.recognizer(model)
             study = study_of_uploads(files, recognizer, current, counting(bar))
-            return explorer.opening(study.restricted(only), "Your files")
+            return explorer.opening(study.restricted(only), model, "Your files")
 
         if self._own_files:
             inputs = [self._own_files, explorer.selection, *explorer.choices.for_crops]

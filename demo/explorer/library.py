@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from mien import DatasetError
@@ -10,7 +10,7 @@ from mien.datasets import available_datasets
 from mien.datasets.download import download_fer
 from mien.evaluation import Study
 from mien.evaluation.predict import Progress
-from mien.evaluation.summary import Summary, read_summaries
+from mien.evaluation.summary import REPORT, Summary, read_summaries
 from mien.models.checkpoint import Checkpoint
 
 from ..service import Service
@@ -18,31 +18,31 @@ from ..service import Service
 
 class Library:
     def __init__(self, service: Service) -> None:
-        self._service = service
+        self._service, self.folder = service, service.data
         self._studies: dict[tuple[str, str], Study] = {}
         self._locks: dict[tuple[str, str], threading.Lock] = defaultdict(threading.Lock)
 
     @cached_property
     def datasets(self) -> dict[str, str | Path]:
-        return available_datasets(self._service.data)
+        return available_datasets(self.folder)
 
-    @cached_property
-    def reports(self) -> dict[str, Summary]:
-        shipped = read_summaries(Checkpoint.open().folder)
-        return {f"{summary.data_name}: shipped report": summary for summary in shipped}
+    def reports(self, model: str) -> dict[str, Summary]:
+        """The model's own; for a run that has none, the default model's."""
+        folder = self._service.recognizer(model).checkpoint.folder
+        return _reports_in(folder if (folder / REPORT).is_file() else Checkpoint.open().folder)
 
-    def names(self) -> list[str]:
-        return [*self.datasets, *self.reports]
+    def names(self, model: str) -> list[str]:
+        return [*self.datasets, *self.reports(model)]
 
     def download(self) -> None:
         download_fer(["test"])
-        self.datasets = available_datasets(self._service.data)
+        self.datasets = available_datasets(self.folder)
 
     def is_ready(self, name: str, model: str) -> bool:
-        return name in self.reports or (name, model) in self._studies
+        return name in self.reports(model) or (name, model) in self._studies
 
     def open(self, name: str, model: str) -> Study | Summary:
-        return self.reports.get(name) or self.study(name, model)
+        return self.reports(model).get(name) or self.study(name, model)
 
     def study(self, name: str, model: str, progress: Progress | None = None) -> Study:
         recognizer = self._service.recognizer(model)
@@ -51,6 +51,11 @@ class Library:
         with self._locks[name, model]:
             if (name, model) not in self._studies:
                 self._studies[name, model] = Study.run(
-                    recognizer, self.datasets[name], data=self._service.data, progress=progress
+                    recognizer, self.datasets[name], data=self.folder, progress=progress
                 )
         return self._studies[name, model]
+
+
+@cache
+def _reports_in(folder: Path) -> dict[str, Summary]:
+    return {f"{summary.data_name}: shipped report": summary for summary in read_summaries(folder)}

@@ -45,13 +45,14 @@ class Selection:
         return Selection(study, self.place, groups, cells)
 
     def of_named_cells(self, cell_names: str) -> "Selection":
-        """The cells that a link names, or else Fear and Surprise taken for each other."""
+        """The cells that a link names, else Fear and Surprise, else the most confused pair."""
         classes = self.study.metrics.classes
         for names in (cell_names, "Fear,Surprise;Surprise,Fear"):
             pairs = [pair.partition(",")[::2] for pair in names.split(";")[:4]]
             if all(name in classes for pair in pairs for name in pair):
                 return self.of_cells([(classes.index(a), classes.index(b)) for a, b in pairs])
-        return self.of_cells([(0, 0)])
+        first, second = most_confused(self.study)
+        return self.of_cells(list(dict.fromkeys([(first, second), (second, first)])))
 
     def after(self, pick: dict[str, Any]) -> "Selection":
         """What a click in one of the three views leads to."""
@@ -97,6 +98,13 @@ def real_study(selection: Selection | None) -> Study:
     if selection is None or isinstance(selection.study, Summary):
         raise MienError("This needs single faces, and the shipped report holds averages only.")
     return selection.study
+
+
+def most_confused(study: Study | Summary) -> Cell:
+    matrix = study.metrics.matrix
+    errors = matrix + matrix.T
+    np.fill_diagonal(errors, -1)
+    return divmod(int(errors.argmax()), len(errors))
 
 
 def cell_title(study: Study | Summary, cell: Cell) -> str:

@@ -29,7 +29,7 @@ class ExplorerTab:
         self.selection = gr.State(None)
         with gr.Row(elem_id="explorer-top"):
             self.data = gr.Dropdown(
-                self.library.names(),
+                self.library.names(service.first_model),
                 value=None,
                 label="Data set",
                 container=False,
@@ -57,9 +57,9 @@ class ExplorerTab:
                 return gr.skip()
             model = asked.get("model")
             model = model if model in self.service.recognizers else self.service.first_model
-            labels = self.service.recognizer().labels
+            labels = self.service.recognizer(model).labels
             only = [name for name in asked.get("only", "").split(",") if name in labels]
-            return gr.Tabs(selected="explorer"), model, only
+            return gr.Tabs(selected="explorer"), model, gr.Dropdown(labels, value=only)
 
         def visit(
             selection: Selection | None, model: str, only: list[str], request: gr.Request
@@ -71,9 +71,9 @@ class ExplorerTab:
                 yield gr.skip()
 
         def choose(name: str, model: str, only: list[str]) -> Iterator[Any]:
-            yield from (
-                self._open(name, model, only) if name in self.library.names() else [gr.skip()]
-            )
+            # A report of the model before counts too: the new one's first study takes its place.
+            known = (name in self.library.names(other) for other in self.service.recognizers)
+            yield from self._open(name, model, only) if any(known) else [gr.skip()]
 
         def pick(selection: Selection, event: gr.EventData) -> tuple[Any, ...]:
             selection = selection.after(picked(event))
@@ -88,8 +88,7 @@ class ExplorerTab:
         chosen = self.choices.for_crops
         on(page.load, follow_link, None, [tabs, *chosen])
         on(tab.select, visit, [self.selection, *chosen], self.opened, concurrency_limit=16)
-        controls = [self.data, *chosen]
-        on([control.input for control in controls], choose, controls, self.opened)
+        on([self.data.input, *self.choices.changes], choose, [self.data, *chosen], self.opened)
         on([self._matrix.click, self._faces.click], pick, self.selection, self.views, queue=False)
         on(
             self._detail.click,
@@ -107,6 +106,7 @@ class ExplorerTab:
     def opening(
         self,
         study: Study | Summary,
+        model: str,
         name: str | None,
         note: str = "",
         cells: str = "",
@@ -115,11 +115,13 @@ class ExplorerTab:
         selection = Selection(study, place).of_named_cells(cells)
         if isinstance(study, Summary):
             note = note or _HOW_TO_GET_FACES
+            if study.model_name != self.service.recognizer(model).checkpoint.name:
+                note += f" {model} has no report, so this is that of {study.model_name}."
         elif skipped := study.predictions.skipped:
             note = f"{len(skipped)} unreadable files were left out. {skipped[0]}"
         return (
             render("explorer_status", study=study, note=note, share=None),
-            gr.Dropdown(self.library.names(), value=name),
+            gr.Dropdown(self.library.names(model), value=name),
             selection,
             *selection.views(),
             *self._deeper.reset(study),
@@ -130,18 +132,18 @@ class ExplorerTab:
     ) -> Iterator[Any]:
         """The shipped report stands in while faces are fetched or read: the tab is never empty."""
         library = self.library
-        report_name, report = next(iter(library.reports.items()))
+        report_name, report = next(iter(library.reports(model).items()))
         try:
-            if not library.datasets and name not in library.reports and not is_offline():
+            if not library.datasets and name not in library.reports(model) and not is_offline():
                 fetching = f"Fetching {NOTICE} (7 MB). Meanwhile, this is the shipped report."
-                yield self.opening(report, report_name, fetching, cells)
+                yield self.opening(report, model, report_name, fetching, cells)
                 library.download()
-            name = name if name in library.names() else library.names()[0]
+            name = name if name in library.names(model) else library.names(model)[0]
             if not library.is_ready(name, model):
                 reading = f"Reading {name}, once. Meanwhile, this is the shipped report."
                 for step, share in enumerate(in_background(partial(library.study, name, model))):
                     if step == 0:
-                        yield self.opening(report, name, reading, cells)
+                        yield self.opening(report, model, name, reading, cells)
                     yield {
                         self.status: render(
                             "explorer_status", study=report, note=reading, share=share
@@ -150,6 +152,6 @@ class ExplorerTab:
             study = library.open(name, model)
             study = study.restricted(only) if isinstance(study, Study) else study
             place = {"model": model, "data": name} | ({"only": ",".join(only)} if only else {})
-            yield self.opening(study, name, cells=cells, place=place)
+            yield self.opening(study, model, name, cells=cells, place=place)
         except MienError as error:
-            yield self.opening(report, report_name, f"{error} {_HOW_TO_GET_FACES}", cells)
+            yield self.opening(report, model, report_name, f"{error} {_HOW_TO_GET_FACES}", cells)
