@@ -40,6 +40,7 @@ class Trainer:
         self.config = ModelConfig(
             **recipe.model_dump(include=set(ModelConfig.model_fields)),
             labels=self.data.classes,
+            flip=recipe.augment != "none",  # a mirror image misleads a network that never saw one
             recipe=recipe.model_dump(),
         )
         torch.manual_seed(recipe.seed)
