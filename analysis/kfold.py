@@ -29,7 +29,8 @@ def window(run: Run) -> Figures:
     """What a windowed fold trains on, before copies of validation and test faces are removed."""
     recipe, (name,) = run.recipe, run.recipe.data
     train = load_split(name, "train", recipe, None)
-    counts = np.bincount(train.labels[window_rows(train.labels, 1, len(run.folds), recipe.seed)])
+    chosen = window_rows(train.labels, 1, len(run.folds), recipe.seed)
+    counts = np.bincount(train.labels[chosen], minlength=len(train.classes))
     by_class = dict(zip(train.classes, counts.tolist(), strict=True))
     return {"faces_per_class": by_class, "faces": int(counts.sum())}
 

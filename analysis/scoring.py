@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from mien.evaluation import Metrics, Predictions
+from mien.models.backbones import SMALL_NETWORKS
 from mien.models.checkpoint import Checkpoint, ModelConfig
 from mien.models.network import build_network
 from mien.training.answers import Answers, Logits, read_answers
@@ -37,7 +38,9 @@ def logits_in(answers: Answers, part: Part) -> Logits:
     return logits
 
 
-def predictions_of(run: Run, part: Part, flip: bool = True) -> Predictions:
+def predictions_of(run: Run, part: Part, flip: bool | None = None) -> Predictions:
+    """Small networks read each face once: most arms never show them a mirror image."""
+    flip = run.recipe.backbone not in SMALL_NETWORKS if flip is None else flip
     return logits_in(read_answers(run.folder), part).predictions(config_of(run), flip)
 
 

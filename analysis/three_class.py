@@ -29,7 +29,8 @@ _TIMED_FACES = 100
 def milliseconds_per_image(run: Run) -> float:
     """One face at a time, from the crop to its probabilities, alignment included."""
     (name,) = run.recipe.data
-    faces, recognizer = load_split(name, "test", run.recipe, None), Recognizer(run.folder)
+    faces = load_split(name, "test", run.recipe, None)
+    recognizer = Recognizer(run.folder, flip=False)
 
     def time_of(row: int) -> float:
         crop = faces.image(row)

@@ -1,18 +1,20 @@
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from analysis import appearance, arms, backbones, ensembles, identity, imbalance, scoring
+from analysis import appearance, arms, backbones, ensembles, identity, imbalance, kfold, scoring
 from mien import MienError
+from mien.datasets import load_dataset
 from mien.evaluation import Predictions
 from mien.labels import EMOTIONS
 from mien.models.checkpoint import WEIGHTS, Checkpoint, ModelConfig
 from mien.training.answers import Answers, Logits
 from mien.training.recipe import read_recipe
 
-from .helpers import made_up_predictions
+from .helpers import made_up_predictions, mien
 
 SHARES = np.array([0.1, 0.03, 0.05, 0.4, 0.15, 0.07, 0.2])
 LABELS = np.random.default_rng(0).choice(7, 3000, p=SHARES)
@@ -29,6 +31,14 @@ def made_up_answers(random, skill=1.5):
     return Answers(part(), {}, part(), SHARES)
 
 
+def pretend_trained(run, answers):
+    Checkpoint(run.folder, ModelConfig(backbone="lenet", labels=EMOTIONS, size=32)).save_config()
+    (run.folder / WEIGHTS).touch()
+    rows = [{"loss": run.recipe.seed, "score": score, "seconds": 1} for score in (0.1, 0.3, 0.2)]
+    (run.folder / "history.json").write_text(json.dumps({"epochs": rows}))
+    answers.save(run.folder)
+
+
 @pytest.fixture
 def finished_runs(tmp_path, monkeypatch):
     """Every RAF-DB arm as if it had been trained; the focal EfficientNet is a poor model."""
@@ -37,14 +47,8 @@ def finished_runs(tmp_path, monkeypatch):
     names = {f"imbalance/{arm}" for arm in imbalance.ARMS}
     for name in sorted(names | {recipe for _, recipe in backbones.ARMS.values()}):
         for seed in imbalance.SEEDS:
-            folder = arms.planned(name, seed).folder
-            Checkpoint(
-                folder, ModelConfig(backbone="lenet", labels=EMOTIONS, size=32)
-            ).save_config()
-            (folder / WEIGHTS).touch()
-            rows = [{"loss": seed, "score": score, "seconds": 1} for score in (0.1, 0.3, 0.2)]
-            (folder / "history.json").write_text(json.dumps({"epochs": rows}))
-            made_up_answers(random, 0.2 if "net-focal" in name else 1.5).save(folder)
+            answers = made_up_answers(random, 0.2 if "net-focal" in name else 1.5)
+            pretend_trained(arms.planned(name, seed), answers)
 
 
 @pytest.mark.parametrize(
@@ -102,6 +106,33 @@ def test_members_that_err_apart_gain_and_a_poor_one_weighs_less(finished_runs):
 
 def test_backbones_compare_the_same_seeds(finished_runs):
     assert {arm["runs"] for arm in backbones.study()["arms"].values()} == {len(backbones.SEEDS)}
+
+
+def test_folds_are_scored_one_by_one_and_their_table_opens(tmp_path, monkeypatch, own_data):
+    monkeypatch.setattr(arms, "RUNS", tmp_path)
+    faces = load_dataset("class-photos", data=own_data)
+    monkeypatch.setattr(kfold, "load_split", lambda *_: faces)
+    random = np.random.default_rng(0)
+    for run in (arms.planned(f"kfold/{scheme}") for scheme in kfold.SCHEMES):
+        for number, fold in enumerate(run.folds or [run]):
+            answers, rows = made_up_answers(random), slice(number, None, 5)
+            (whole,) = answers.test.values()
+            own = Logits(whole.ids[rows], whole.labels[rows], whole.views[:, rows])
+            pretend_trained(fold, replace(answers, held_out={"fer2013": own}))
+    found = kfold.study()
+    assert [scheme["runs"] for scheme in found["schemes"].values()] == [1, 5, 5]
+    assert found["window"]["faces_per_class"]["Fear"] == 25 // 5
+    table = mien("evaluate", tmp_path / "kfold/stratified/out-of-fold.csv", "--json")
+    assert json.loads(table.stdout)["confusion_matrix"] == found["out_of_fold"]["confusion_matrix"]
+
+
+def test_small_networks_are_scored_without_the_mirror_image(tmp_path, monkeypatch):
+    monkeypatch.setattr(arms, "RUNS", tmp_path)
+    views = np.stack([np.eye(7), -2 * np.eye(7)])
+    logits = {"any": Logits(np.arange(7).astype(str), np.arange(7), views)}
+    for arm, accuracy in [("identity/lenet", 1), ("imbalance/plain", 0)]:
+        pretend_trained(run := arms.planned(arm), Answers({}, logits, {}, SHARES))
+        assert scoring.predictions_of(run, "held_out").correct.mean() == accuracy
 
 
 def test_nearest_pixels_name_only_people_who_were_in_training():
