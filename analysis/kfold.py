@@ -1,8 +1,12 @@
 """FER2013 in five folds: stratified cross-validation, the windowed scheme, and a single pass."""
 
-import numpy as np
+from zipfile import ZipFile
 
-from mien.training.data import load_split
+import numpy as np
+from PIL import Image
+
+from mien.datasets import Dataset, load_dataset
+from mien.storage import replacing
 from mien.training.run import Run
 from mien.training.splits import window_rows
 
@@ -15,6 +19,7 @@ SCHEMES = {
     "stratified": "Stratified folds",
     "windowed": "Windowed folds",
 }
+PICTURES = "pictures.zip"
 REFERENCE = {"single": {"accuracy": 0.647}, "windowed": {"accuracy": 0.587}}
 
 
@@ -25,11 +30,17 @@ def scheme_figures(title: str, run: Run) -> Figures:
     return arm_figures(title, folds) | {"validation_accuracy": spread(validated)}
 
 
-def window(run: Run) -> Figures:
+def write_pictures(faces: Dataset, run: Run) -> None:
+    """FER2013 comes as a table of pixels, but out-of-fold.csv finds its pictures by file name."""
+    with replacing(run.folder / PICTURES) as scratch, ZipFile(scratch, "w") as archive:
+        for face in faces.ids:
+            with archive.open(f"{face}.png", "w") as file:
+                Image.fromarray(faces.read(face)).convert("L").save(file, "PNG")
+
+
+def window(train: Dataset, run: Run) -> Figures:
     """What a windowed fold trains on, before copies of validation and test faces are removed."""
-    recipe, (name,) = run.recipe, run.recipe.data
-    train = load_split(name, "train", recipe, None)
-    chosen = window_rows(train.labels, 1, len(run.folds), recipe.seed)
+    chosen = window_rows(train.labels, 1, len(run.folds), run.recipe.seed)
     counts = np.bincount(train.labels[chosen], minlength=len(train.classes))
     by_class = dict(zip(train.classes, counts.tolist(), strict=True))
     return {"faces_per_class": by_class, "faces": int(counts.sum())}
@@ -37,14 +48,15 @@ def window(run: Run) -> Figures:
 
 def study() -> Figures:
     runs = {scheme: trained(f"kfold/{scheme}") for scheme in SCHEMES}
-    folds = runs["stratified"].folds
+    folds, train = runs["stratified"].folds, load_dataset("fer2013", "train")
+    write_pictures(train, runs["stratified"])
     return {
         "data": "FER2013, test split",
         "budget": budget(runs["single"], f"{len(folds)} folds of one seed"),
         "classes": config_of(runs["single"]).labels,
         "schemes": {name: scheme_figures(title, runs[name]) for name, title in SCHEMES.items()},
         "out_of_fold": scores([predictions_of(fold, "held_out") for fold in folds]),
-        "window": window(runs["windowed"]),
+        "window": window(train, runs["windowed"]),
         "reference": REFERENCE,
     }
 

@@ -7,14 +7,16 @@ import pytest
 
 from analysis import appearance, arms, backbones, ensembles, identity, imbalance, kfold, scoring
 from mien import MienError
-from mien.datasets import load_dataset
+from mien.datasets import Dataset
 from mien.evaluation import Predictions
+from mien.evaluation.sources import study_of_table
 from mien.labels import EMOTIONS
 from mien.models.checkpoint import WEIGHTS, Checkpoint, ModelConfig
 from mien.training.answers import Answers, Logits
+from mien.training.folds import OUT_OF_FOLD
 from mien.training.recipe import read_recipe
 
-from .helpers import made_up_predictions, mien
+from .helpers import made_up_predictions, mien, noise
 
 SHARES = np.array([0.1, 0.03, 0.05, 0.4, 0.15, 0.07, 0.2])
 LABELS = np.random.default_rng(0).choice(7, 3000, p=SHARES)
@@ -108,10 +110,11 @@ def test_backbones_compare_the_same_seeds(finished_runs):
     assert {arm["runs"] for arm in backbones.study()["arms"].values()} == {len(backbones.SEEDS)}
 
 
-def test_folds_are_scored_one_by_one_and_their_table_opens(tmp_path, monkeypatch, own_data):
+def test_folds_are_scored_one_by_one_and_their_table_opens(tmp_path, monkeypatch):
     monkeypatch.setattr(arms, "RUNS", tmp_path)
-    faces = load_dataset("class-photos", data=own_data)
-    monkeypatch.setattr(kfold, "load_split", lambda *_: faces)
+    ids = [str(number) for number in range(100)]
+    faces = Dataset("made up", "train", EMOTIONS, ids, LABELS[:100], lambda i: noise(int(i)), "")
+    monkeypatch.setattr(kfold, "load_dataset", lambda *_: faces)
     random = np.random.default_rng(0)
     for run in (arms.planned(f"kfold/{scheme}") for scheme in kfold.SCHEMES):
         for number, fold in enumerate(run.folds or [run]):
@@ -121,9 +124,11 @@ def test_folds_are_scored_one_by_one_and_their_table_opens(tmp_path, monkeypatch
             pretend_trained(fold, replace(answers, held_out={"fer2013": own}))
     found = kfold.study()
     assert [scheme["runs"] for scheme in found["schemes"].values()] == [1, 5, 5]
-    assert found["window"]["faces_per_class"]["Fear"] == 25 // 5
-    table = mien("evaluate", tmp_path / "kfold/stratified/out-of-fold.csv", "--json")
-    assert json.loads(table.stdout)["confusion_matrix"] == found["out_of_fold"]["confusion_matrix"]
+    assert found["window"]["faces_per_class"]["Happiness"] == (faces.labels == 3).sum() // 5
+    table, pictures = (tmp_path / "kfold/stratified" / f for f in (OUT_OF_FOLD, kfold.PICTURES))
+    assert len(study_of_table(table, pictures).pictures) == len(faces)
+    scored = mien("evaluate", table, "--json")
+    assert json.loads(scored.stdout)["confusion_matrix"] == found["out_of_fold"]["confusion_matrix"]
 
 
 def test_small_networks_are_scored_without_the_mirror_image(tmp_path, monkeypatch):
