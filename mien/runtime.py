@@ -114,6 +114,8 @@ def eager(network: nn.Module, device: str) -> Run:
 def _compile(model: Any) -> Run:
     # OpenVINO picks bfloat16 where the CPU has it, and float32 elsewhere.
     settings = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+    if os.environ.get("ONEDNN_MAX_CPU_ISA"):  # it would pick bfloat16, and then lack the kernels
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = _core().compile_model(model, "CPU", settings).create_infer_request()
     return lambda pictures: list(request.infer(pictures).to_tuple())
 
