@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from mien.errors import ImageError
 
@@ -25,6 +25,13 @@ SUFFIXES = frozenset(
 )
 # Naming the formats keeps uploads away from Pillow's other decoders, such as Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_LARGE_PIXELS = 1_000_000
+_EXIF_TURNS = {
+    1: None,
+    3: cv2.ROTATE_180,
+    6: cv2.ROTATE_90_CLOCKWISE,
+    8: cv2.ROTATE_90_COUNTERCLOCKWISE,
+}
 
 pillow_heif.register_heif_opener()
 # Pillow warns from 89 megapixels; Mien has its own limit.
@@ -51,6 +58,8 @@ def load_image(
         check_bytes(len(source), name)
         image = Image.open(io.BytesIO(source), formats=_FORMATS)
         _check_size(image.size, name, most_pixels)
+        if (quick := _large_jpeg(image, source)) is not None:
+            return quick
         ImageOps.exif_transpose(image, in_place=True)
         return _to_rgb(image)
     except UnidentifiedImageError:
@@ -122,6 +131,26 @@ def _checked_array(array: np.ndarray, most_pixels: int) -> Pixels:
     if array.shape[2:] == (3,):
         return np.ascontiguousarray(array)
     return _to_rgb(Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array))
+
+
+def _large_jpeg(header: Image.Image, content: bytes) -> Pixels | None:
+    """OpenCV decodes straight into an array, which saves Pillow's two copies of a large photo.
+
+    None leaves the file to Pillow, which knows the rare kinds and tells what is damaged.
+    """
+    is_plain = header.format == "JPEG" and header.mode in ("RGB", "L")
+    if not is_plain or header.width * header.height < _LARGE_PIXELS:
+        return None
+    orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
+    if orientation not in _EXIF_TURNS:
+        return None
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        return None
+    cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+    turn = _EXIF_TURNS[orientation]
+    return np.asarray(pixels if turn is None else cv2.rotate(pixels, turn))
 
 
 def _to_rgb(image: Image.Image) -> Pixels:

@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -48,6 +49,18 @@ def test_colour_modes_under_the_wrong_name(photo, tmp_path, mode, kind):
     image = Image.fromarray(photo)
     path.write_bytes(encoded(image.quantize() if mode == "P" else image.convert(mode), kind))
     assert difference(load_image(path), photo) < 6
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+@pytest.mark.parametrize("tag", [1, *UNDOING_EXIF])
+def test_a_large_jpeg_is_read_as_pillow_reads_it(photo, tag, mode):
+    exif = Image.Exif()
+    exif[0x0112] = tag
+    large = Image.fromarray(photo).convert(mode).resize((1200, 900))
+    content = encoded(large, "JPEG", exif=exif.tobytes(), progressive=tag > 4)
+    assert difference(load_image(content), load_image(Image.open(io.BytesIO(content)))) < 0.5
+    with pytest.raises(ImageError, match="cut short"):
+        load_image(content[:-2000])
 
 
 def test_a_multi_picture_jpeg_gives_its_first_picture(photo):
