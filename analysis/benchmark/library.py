@@ -91,11 +91,8 @@ def grad_cam() -> dict[str, float]:
     recognizer = Recognizer(flip=False)  # the package's maps have no mirror image either
     face = recognizer.analyze(data_folder() / "photos/family.jpg")[0]
     network = load_network(recognizer.checkpoint)
-    layer = network.get_submodule("backbone.layer3")
-    whole, with_flip = (
-        GradCAM(torch.nn.Sequential(network.backbone, network.head), [layer]),
-        Recognizer(),
-    )
+    backbone, head, layer = map(network.get_submodule, ("backbone", "head", "backbone.layer3"))
+    whole, with_flip = GradCAM(torch.nn.Sequential(backbone, head), [layer]), Recognizer()
     return {
         "grad-cam package, one class, ms": milliseconds(
             lambda: whole(torch.rand(1, 3, 112, 112), None), 9

@@ -46,11 +46,12 @@ def find_faces(
 ) -> Detections:
     smallest = min_face or smallest_face(image)
     found = detector.detect(image, smallest)
-    if not (found.scores > detector.upright).any():  # perhaps the photo lies on its side
-        for turn in fallback.TURNS:
+    if not ((found.scores > detector.upright).any() or fallback.looks_upright(image, found)):
+        for turn in fallback.TURNS:  # perhaps the photo lies on its side
             # Looking only for faces of twice the size takes a quarter of the time.
             glance = fallback.turned(image, turn, detector.detect, 2 * smallest)
             if (glance.scores > detector.sure).any():
                 other = fallback.turned(image, turn, detector.detect, smallest)
-                found = other if (other.scores > detector.sure).sum() > len(found) else found
+                if other.scores[other.scores > detector.sure].sum() > found.scores.sum():
+                    found = other
     return found if len(found) else fallback.verified_guesses(image, smallest)

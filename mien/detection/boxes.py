@@ -43,9 +43,10 @@ class Detections:
         """Drop each box that mostly covers, or lies mostly within, a surer one."""
         kept: list[int] = []
         sizes = areas(self.boxes)
-        for row in np.argsort(-self.scores, kind="stable"):
-            shared = intersections(self.boxes[[row]], self.boxes[kept])[0]
-            if np.all(shared <= most_overlap * np.minimum(sizes[row], sizes[kept])):
+        shared = intersections(self.boxes, self.boxes)
+        nested = shared > most_overlap * np.minimum.outer(sizes, sizes)
+        for row in np.argsort(-self.scores, kind="stable").tolist():
+            if not nested[row, kept].any():
                 kept.append(row)
         return self[np.array(kept, int)]
 

@@ -1,18 +1,33 @@
 """Further tries for a picture in which the detector is sure of no face."""
 
+import functools
 import math
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from mien.detection import mtcnn
+from mien.detection import mtcnn, networks
 from mien.detection.boxes import Detections, squared
 from mien.images import Floats, Pixels
 
 TURNS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE)
-_HAAR_SIDE = 400
+_CONVINCING, _UNCONVINCING = 0.95, 0.5
+_HAAR_SIDE = 300  # so it looks for faces from a twelfth of the picture's side
+_HAAR_LOCK = threading.Lock()  # a cascade keeps state while it scans
+
+
+def looks_upright(image: Pixels, found: Detections) -> bool:
+    """Whether the surest face convinces as it is, and not when turned. That spares a search."""
+    if len(found) == 0:
+        return False
+    square = squared(found.boxes[[found.scores.argmax()]])
+    (crop,) = mtcnn.Pyramid(image).crops(square, 48)
+    views = np.stack([crop, *(cv2.rotate(crop, turn) for turn in TURNS)])
+    as_it_is, *on_its_side = networks.engine("ONet")(views)[2][:, 1]
+    return bool(as_it_is > _CONVINCING and max(on_its_side) < _UNCONVINCING)
 
 
 def turned(
@@ -44,8 +59,13 @@ def verified_guesses(image: Pixels, min_face: float) -> Detections:
 def haar(pyramid: mtcnn.Pyramid) -> Floats:
     scale = min(1.0, _HAAR_SIDE / math.sqrt(pyramid.size.prod()))
     grey = cv2.equalizeHist(cv2.cvtColor(pyramid.scaled(scale), cv2.COLOR_RGB2GRAY))
-    # A cascade keeps state while it scans, so threads cannot share one.
-    model = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_default.xml"
-    rectangles = cv2.CascadeClassifier(str(model)).detectMultiScale(grey, 1.15, minNeighbors=3)
+    with _HAAR_LOCK:
+        rectangles = _cascade().detectMultiScale(grey, 1.15, minNeighbors=3)
     corners, sizes = np.hsplit(np.reshape(rectangles, (-1, 4)), 2)
     return np.hstack([corners, corners + sizes]) / scale
+
+
+@functools.cache
+def _cascade() -> cv2.CascadeClassifier:
+    model = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_default.xml"
+    return cv2.CascadeClassifier(str(model))

@@ -8,15 +8,16 @@ from mien.detection import networks
 from mien.detection.boxes import Detections, sides, squared, suppress
 from mien.images import Floats, Pixels, halve
 
-THRESHOLDS = (0.6, 0.7, 0.7)
+THRESHOLDS = (0.5, 0.7, 0.65)
 SCALE_FACTOR = 0.709  # each level of the pyramid has half the area of the one before
 
+# The three finest levels hold seven windows in eight, and most false alarms: skin, leaves, cloth.
+_FINE_LEVELS, _FINE_THRESHOLD = 3, 0.85
 _WORTH_A_SECOND_LOOK = 0.15
-_CLEAR_FACE = 0.85
+_CLEAR_FACE = 0.75
 _MIRRORED_BOX = [2, 1, 0, 3]  # sampling a box from right to left mirrors it
 _MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 _WINDOW, _STRIDE = 12, 2  # the proposal network scores a 12 px window every 2 px
-_NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _OVERLAP = _WINDOW - _STRIDE  # so that no window falls between two tiles
 
 
@@ -65,48 +66,56 @@ def detect(image: Pixels, min_face: float) -> Detections:
 
 
 def propose(pyramid: Pyramid, min_face: float) -> Floats:
-    """Slide the first network over ever smaller copies of the photo.
+    """Slide the first network over ever smaller copies of the photo."""
+    if pyramid.size.min() < min_face:
+        return np.empty((0, 4))
+    tiles, places = _tiles(pyramid, min_face)
+    offsets, chances = networks.engine("PNet")(tiles)  # (tiles, 4 or 2, rows, columns)
+    scores = chances[:, 1].reshape(-1, chances.shape[3])  # the whole ribbon again
+    # Keeping the peaks does the job of non-maximum suppression, in linear time.
+    is_peak = (scores > THRESHOLDS[0]) & (scores == cv2.dilate(scores, np.ones((3, 3))))
+    row, column = np.divmod(np.flatnonzero(is_peak), scores.shape[1])
+    band = np.searchsorted(-places[:, 1], _STRIDE * row, side="right") - 1
+    shifts, lasts, scales, levels = np.split(places[band], [2, 4, 5], axis=1)
+    corners = _STRIDE * np.stack([column, row], axis=1) + shifts
+    boxes = np.hstack([corners, corners + _WINDOW]) / scales
+    tile, row_in_tile = np.divmod(row, offsets.shape[2])
+    inside = (corners <= lasts + 1).all(axis=1)
+    likely = (levels[:, 0] >= _FINE_LEVELS) | (scores[row, column] > _FINE_THRESHOLD)
+    return squared(_shifted(boxes, offsets[tile, :, row_in_tile, column])[inside & likely])
 
-    The copies are cut into upright bands, and those are joined into one long ribbon. So every
-    photo gives tiles of one shape, with little padding, and the network is compiled only once.
+
+def _tiles(pyramid: Pyramid, min_face: float) -> tuple[Pixels, Floats]:
+    """The pyramid's levels, cut into upright bands that are joined into one long ribbon.
+
+    So every photo gives tiles of one shape, with little padding, and the network is compiled only
+    once. Each band's place is its shift from ribbon to level, last window, scale and level.
     """
     height, width = networks.SHAPES["PNet"]
     bands, places, length = [], [], 0
-    scale = _WINDOW / min_face
-    while pyramid.size.min() * scale >= _WINDOW:
-        level = pyramid.scaled(scale)
-        last = np.array(level.shape[1::-1]) - _WINDOW  # where the last window may start
-        padded = cv2.copyMakeBorder(level, 0, len(level) % _STRIDE, 0, width, cv2.BORDER_REPLICATE)
+    level, scale = 0, _WINDOW / min_face
+    while level == 0 or pyramid.size.min() * scale >= _WINDOW:
+        copy = pyramid.scaled(scale)
+        last = np.array(copy.shape[1::-1]) - _WINDOW  # where the last window may start
+        padded = cv2.copyMakeBorder(copy, 0, len(copy) % _STRIDE, 0, width, cv2.BORDER_REPLICATE)
         for left in range(0, max(last[0], 0) + 1, width - _OVERLAP):
             bands.append(padded[:, left : left + width])
-            places.append((left, -length, *last, scale))
+            places.append((left, -length, *last, scale, level))
             length += len(padded)
-        scale *= SCALE_FACTOR
-    if not bands:
-        return np.empty((0, 4))
+        level, scale = level + 1, scale * SCALE_FACTOR
     ribbon = np.concatenate([*bands, np.zeros((height - _OVERLAP, width, 3), np.uint8)])
     tiles = sliding_window_view(ribbon, (height, width, 3))[:: height - _OVERLAP, 0, 0]
-
-    offsets, chances = networks.engine("PNet")(tiles.copy())  # (tiles, 4 or 2, rows, columns)
-    scores = np.concatenate(chances[:, 1])
-    # Keeping the peaks does the job of non-maximum suppression, in linear time.
-    row, column = np.nonzero(scores >= np.maximum(cv2.dilate(scores, _NEIGHBOURS), THRESHOLDS[0]))
-    shifts, lasts, scales = np.split(np.array(places), [2, 4], axis=1)
-    band = np.searchsorted(-shifts[:, 1], _STRIDE * row, side="right") - 1
-    corners = _STRIDE * np.stack([column, row], axis=1) + shifts[band]
-    boxes = np.hstack([corners, corners + _WINDOW]) / scales[band]
-    tile, row_in_tile = np.divmod(row, offsets.shape[2])
-    inside = (corners <= lasts[band] + 1).all(axis=1)
-    return squared(_shifted(boxes, offsets[tile, :, row_in_tile, column])[inside])
+    return tiles, np.array(places)
 
 
 def refine(pyramid: Pyramid, squares: Floats) -> Floats:
     if len(squares) == 0:
         return squares
     offsets, chances = networks.engine("RNet")(pyramid.crops(squares, 24))
-    kept = np.flatnonzero(chances[:, 1] > THRESHOLDS[1])
-    kept = kept[suppress(squares[kept], chances[kept, 1], 0.7)]
-    return squared(_shifted(squares[kept], offsets[kept]))
+    kept = chances[:, 1] > THRESHOLDS[1]
+    # Shifting draws a face's boxes together, so more of them prove to be repeats afterwards.
+    better = squared(_shifted(squares[kept], offsets[kept]))
+    return better[suppress(better, chances[kept, 1], 0.6)]
 
 
 def confirm(pyramid: Pyramid, squares: Floats) -> Detections:
