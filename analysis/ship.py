@@ -1,7 +1,4 @@
-"""Train the shipped models from their recipes, and put them into checkpoints/.
-
-Runs that are finished already are used as they are. Name a model to ship only that one.
-"""
+"""Make a finished run a shipped model: python -m analysis.ship runs/NAME [MODEL_NAME]"""
 
 import shutil
 import sys
@@ -17,22 +14,11 @@ from mien.images import resize
 from mien.models.checkpoint import DEFAULT_MODEL, WEIGHTS, Checkpoint
 from mien.storage import bundled
 from mien.training.answers import read_answers
-from mien.training.ensemble import save_ensemble
 
-from .arms import RECIPES, RUNS, trained
 from .results_file import save_results
 
 _SIZES = (100, 48, 40, 32, 28, 24, 20)
 _TOLERABLE_LOSS = 0.03
-
-
-def ensemble_of(name: str) -> Path:
-    """Joins the runs of the recipes shipped/NAME-*.toml."""
-    folder = RUNS / "shipped" / name
-    if not folder.exists():
-        recipes = sorted(RECIPES.glob(f"shipped/{name}-*.toml"))
-        save_ensemble([trained(f"shipped/{recipe.stem}").folder for recipe in recipes], folder)
-    return folder
 
 
 def accuracy_by_size(run: Path) -> tuple[int, dict[int, float]]:
@@ -51,9 +37,7 @@ def smallest_trusted_size(accuracies: dict[int, float]) -> int:
     return min(size for size in _SIZES if size > max(failing, default=0))
 
 
-def ship(name: str) -> None:
-    ensemble_of("teacher")
-    run = trained("shipped/default").folder if name == DEFAULT_MODEL else ensemble_of(name)
+def ship(run: Path, name: str = DEFAULT_MODEL) -> None:
     faces, accuracies = accuracy_by_size(run)
     results = "face_size" if name == DEFAULT_MODEL else f"face_size_{name}"
     save_results(results, {"validation faces": faces, "accuracy by size": accuracies})
@@ -69,5 +53,4 @@ def ship(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for model in sys.argv[1:] or [DEFAULT_MODEL, "best"]:
-        ship(model)
+    ship(Path(sys.argv[1]), *sys.argv[2:])

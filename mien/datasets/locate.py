@@ -28,25 +28,44 @@ def load_dataset(which: str | Path, split: str = "test", data: str | Path | None
     if split.lower() not in SPLIT_SPELLINGS:
         raise DatasetError(f"'{split}' is not a split; choose train, valid or test.")
     split = SPLIT_SPELLINGS[split.lower()]
-    key = _plain(which) if isinstance(which, str) and not re.search(r"[/\\.]", which) else None
-    if key in TITLES:
+    if key := known_key(which):
         dataset = _load_known(key, split, data_folder(data))
     else:
-        path = Path(which).expanduser()
-        path = path if path.exists() else data_folder(data) / which
-        if not path.exists():
-            raise DatasetError(f"{which} is neither a path nor one of {', '.join(TITLES)}.")
-        dataset = read_dataset(_open(path), path.resolve().name.removesuffix(".zip"), split)
+        (path,) = source_paths(which, data)
+        dataset = read_dataset(open_files(path), path.resolve().name.removesuffix(".zip"), split)
     if len(dataset) == 0:
         raise DatasetError(f"{dataset.name} has no faces in its {split} split.")
     return dataset
 
 
+def known_key(which: str | Path) -> str | None:
+    """The key in `TITLES`, if `which` is the name of a known set and not a path."""
+    is_name = isinstance(which, str) and not re.search(r"[/\\.]", which)
+    return _plain(str(which)) if is_name and _plain(str(which)) in TITLES else None
+
+
+def source_paths(which: str | Path, data: str | Path | None = None) -> list[Path]:
+    """The files and folders that a data set is read from."""
+    if key := known_key(which):
+        places = _places_or_hint(key, data_folder(data))
+        if not key.startswith("fer"):
+            return places[:1]
+        votes = _votes_file(data_folder(data))
+        return places + (
+            [votes.path] if votes and votes.path.name.lower() == fer.VOTES_FILE else []
+        )
+    path = Path(which).expanduser()
+    path = path if path.exists() else data_folder(data) / which
+    if not path.exists():
+        raise DatasetError(f"{which} is neither a path nor one of {', '.join(TITLES)}.")
+    return [path]
+
+
 def load_subjects(which: str, data: str | Path | None = None) -> Dataset:
     """CK+ labelled by subject, for the study of how a random split leaks."""
-    if _plain(which) != "ckplus":
+    if known_key(which) != "ckplus":
         raise DatasetError(f"Only CK+ can be labelled by subject, not {which}.")
-    return read_subjects(_open(_places_or_hint("ckplus", data_folder(data))[0]), TITLES["ckplus"])
+    return read_subjects(open_files(source_paths(which, data)[0]), TITLES["ckplus"])
 
 
 def available_datasets(data: str | Path | None = None) -> dict[str, str | Path]:
@@ -81,7 +100,7 @@ def _load_known(key: str, split: str, folder: Path) -> Dataset:
     places = _places_or_hint(key, folder)
     if key.startswith("fer") and (votes := _votes_file(folder)):
         votes_csv = votes.read(str(votes.named(fer.VOTES_FILE)))
-        for files in map(_open, places):
+        for files in map(open_files, places):
             if table := fer.find_table(files, split):
                 dataset = fer.read_fer2013(files, table, split)
                 if key == "ferplus":
@@ -90,7 +109,7 @@ def _load_known(key: str, split: str, folder: Path) -> Dataset:
                     dataset = fer.with_votes(dataset, votes_csv)
                 return dataset
     if key != "ferplus":
-        return replace(read_dataset(_open(places[0]), TITLES[key], split), name=TITLES[key])
+        return replace(read_dataset(open_files(places[0]), TITLES[key], split), name=TITLES[key])
     raise DatasetError(
         f"FER+ needs {fer.VOTES_FILE} and FER2013's {split} split as CSV or Parquet, "
         "because it joins them by row; run `mien data` to download both."
@@ -107,7 +126,7 @@ def read_dataset(files: Files, name: str, split: str) -> Dataset:
     return read_folders(files, name, split)
 
 
-def _open(path: Path) -> Files:
+def open_files(path: Path) -> Files:
     """The files under `path`; a folder that only wraps one zip stands for that zip."""
     zips = [entry for entry in _entries(path) if entry.suffix.lower() == ".zip"]
     has_folders = any(entry.is_dir() for entry in _entries(path))
@@ -125,7 +144,7 @@ def _places(key: str, folder: Path) -> list[Path]:
 
 def _votes_file(folder: Path) -> Files | None:
     beside = [entry for entry in _entries(folder) if entry.name.lower() == fer.VOTES_FILE]
-    candidates = map(_open, [*beside, *_places("ferplus", folder)])
+    candidates = map(open_files, [*beside, *_places("ferplus", folder)])
     return next((files for files in candidates if files.named(fer.VOTES_FILE)), None)
 
 

@@ -1,5 +1,7 @@
 """The classifier: a backbone that makes feature maps, and a head that makes logits."""
 
+from typing import Any
+
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
@@ -52,18 +54,19 @@ class Network(nn.Module):
         backbone = self.backbone
         if isinstance(backbone, ResNet):
             # A cell of the last stage sees the whole face, so it cannot tell eyes from mouth.
-            stages = list(backbone.children())
-            early = nn.Sequential(*stages[: stages.index(backbone.get_submodule("layer4"))])
-            return early(self.normalised(pictures)), nn.Sequential(backbone.layer4, self.head)
+            stages, last = list(backbone.children()), backbone.get_submodule("layer4")
+            early = nn.Sequential(*stages[: stages.index(last)])
+            return early(self.normalised(pictures)), nn.Sequential(last, self.head)
         if not isinstance(backbone, VisionTransformer):
             return self.features(pictures), self.head
-        ((maps, class_token),) = backbone.forward_intermediates(
+        found: Any = backbone.forward_intermediates(
             self.normalised(pictures),
             [len(backbone.blocks) - _BLOCKS_AFTER_MAPS - 1],
             return_prefix_tokens=True,
             stop_early=True,
             intermediates_only=True,
         )
+        maps, class_token = found[0]
         return maps, _LastBlocks(backbone, class_token, self.head)
 
     @property
@@ -80,7 +83,7 @@ class Network(nn.Module):
             shape = torch.Size()
         if len(shape) != 4:
             raise ModelError(f"'{config.backbone}' makes no feature maps at {config.size} px.")
-        return shape[1:]
+        return torch.Size(shape[1:])
 
 
 class _LastBlocks(nn.Module):
@@ -106,10 +109,12 @@ class Ensemble(nn.Module):
         self.members = nn.ModuleList(network for _, network in self.voters)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        answers = [(weight, *network(pictures)) for weight, network in self.voters]
-        votes = torch.stack([weight * logits for weight, logits, _ in answers])
-        embeddings = [weight * nn.functional.normalize(found) for weight, _, found in answers]
-        return votes.sum(dim=0), torch.cat(embeddings, dim=1)
+        votes, embeddings = [], []
+        for weight, network in self.voters:
+            logits, embedding = network(pictures)
+            votes.append(weight * logits)
+            embeddings.append(weight * nn.functional.normalize(embedding))
+        return torch.stack(votes).sum(dim=0), torch.cat(embeddings, dim=1)
 
 
 Classifier = Network | Ensemble

@@ -6,8 +6,7 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mien.datasets.fer import VOTES_FILE
-from mien.datasets.locate import TITLES, _open, _places, _plain, _votes_file
+from mien.datasets.locate import known_key, open_files, source_paths
 from mien.files import Files
 from mien.models.checkpoint import CONFIG, WEIGHTS, Checkpoint
 from mien.storage import data_folder
@@ -31,7 +30,7 @@ class Luggage:
         links = {recipe.teacher: self._teacher(recipe.teacher)} if recipe.teacher else {}
         for name in recipe.data:
             load_split(name, "train", recipe, self.data)  # fail here, before a GPU is paid for
-            for link, path in _paths(name, data_folder(self.data)).items():
+            for link, path in _links(name, self.data).items():
                 if path not in self._packed:
                     self._packed[path] = self._dataset(path)
                 links[link] = self._packed[path]
@@ -46,7 +45,7 @@ class Luggage:
         return place
 
     def _dataset(self, path: Path) -> str:
-        files = _open(path)
+        files = open_files(path)
         sent = self._zipped(files) if files.path.is_dir() else files.path
         with sent.open("rb") as content:
             version = hashlib.file_digest(content, "sha256").hexdigest()[:20]
@@ -74,16 +73,10 @@ def unpack(links: Links, volume: Path) -> None:
             link.symlink_to(volume / place)
 
 
-def _paths(name: str, folder: Path) -> dict[str, Path]:
+def _links(name: str, data: Path | None) -> dict[str, Path]:
     """The files and folders that a data set is read from, by where they must appear."""
-    key = _plain(name)
-    if key not in TITLES or set(name) & set("/\\."):
-        path = Path(name).expanduser()
-        return {name: path if path.exists() else folder / name}
-    places = _places(key, folder)
-    if not key.startswith("fer"):
-        places = places[:1]
-    elif (votes := _votes_file(folder)) and votes.path.name.lower() == VOTES_FILE:
-        places.append(votes.path)
+    paths, folder = source_paths(name, data), data_folder(data)
+    if not known_key(name):
+        return {name: paths[0]}
     # What `mien data` fetched lies in the cache; there, it joins the rest under another suffix.
-    return {f"{DATA}/{p.name}{'' if p.parent == folder else '.fetched'}": p for p in places}
+    return {f"{DATA}/{p.name}{'' if p.parent == folder else '.fetched'}": p for p in paths}
