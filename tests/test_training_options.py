@@ -69,6 +69,13 @@ def test_a_small_network_of_two_classes_is_a_checkpoint_like_any_other(train, co
     assert b"training_accuracy" in next(run.folder.glob("tensorboard/events.*")).read_bytes()
 
 
+def test_a_network_that_never_saw_a_mirror_image_is_not_shown_one(train):
+    assert Recognizer(train(epochs=1, augment="geometric").folder).flip
+    run = train(epochs=1, augment="none")
+    (logits,) = read_answers(run.folder).validation.values()
+    assert not Recognizer(run.folder).flip and np.array_equal(logits.mean, logits.views[0])
+
+
 def test_a_model_that_names_people_is_refused(real_data, tmp_path):
     settings = {"predict": "subject", "backbone": "lenet", "size": 32, "remove_duplicates": False}
     recipe = Recipe(data="ckplus", epochs=1, validation_share=0, test_share=0.3, **settings)

@@ -22,7 +22,7 @@ _PARTS = ("validation", "held_out", "test")
 class Logits:
     ids: np.ndarray
     labels: NDArray[np.intp]
-    views: Floats  # (2, faces, classes): each face as it is, and mirrored
+    views: Floats  # (2, faces, classes): each face as it is, and mirrored if the model flips
 
     @property
     def mean(self) -> Floats:

@@ -26,6 +26,7 @@ def save_ensemble(runs: Sequence[Path], folder: Path) -> Checkpoint:
         backbone="ensemble",
         labels=members[0].config.labels,
         size=members[0].config.size,
+        flip=all(member.config.flip for member in members),
         calibration=calibrate(scored, together.class_shares),
         licence=" ".join(dict.fromkeys(member.config.licence for member in members)),
         members=[

@@ -41,6 +41,7 @@ class Trainer:
             **recipe.model_dump(include=set(ModelConfig.model_fields)),
             labels=self.data.classes,
             flip=recipe.augment != "none",  # a mirror image misleads a network that never saw one
+            flip=recipe.augment != "none",  # a mirror image misleads a network that never saw one
             recipe=recipe.model_dump(),
         )
         torch.manual_seed(recipe.seed)
@@ -135,10 +136,11 @@ class Trainer:
     ) -> dict[str, Logits]:
         found = {}
         for name, examples in sets.items():
-            plain = self._batches(examples.pictures, size)
-            mirrored = (batch.flip(2) for batch in self._batches(examples.pictures, size))
-            views = [self.hardware.logits(network, batches) for batches in (plain, mirrored)]
-            found[name] = Logits(examples.ids, examples.labels, np.stack(views))
+            plain = second = self.hardware.logits(network, self._batches(examples.pictures, size))
+            if self.config.flip:
+                mirrored = (batch.flip(2) for batch in self._batches(examples.pictures, size))
+                second = self.hardware.logits(network, mirrored)
+            found[name] = Logits(examples.ids, examples.labels, np.stack([plain, second]))
         return found
 
     def _batches(self, pictures: Pixels, size: int) -> Iterator[Tensor]:
