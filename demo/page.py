@@ -39,7 +39,7 @@ def build_page(service: Service) -> gr.Blocks:
         footer = view(_footer(service))
 
         def switch_model(model: str, only: list[str]) -> tuple[Any, ...]:
-            labels = service.recognizer(model).labels
+            labels = service.checkpoint(model).config.labels
             kept = [name for name in only if name in labels]
             return gr.Dropdown(labels, value=kept), model, _footer(service, model)
 
@@ -73,7 +73,7 @@ def _header(service: Service) -> Choices:
         with gr.Column(scale=3, min_width=260):
             view(render("header"))
         model = gr.Dropdown(
-            list(service.recognizers), label="Model", visible=len(service.recognizers) > 1
+            list(service.checkpoints), label="Model", visible=len(service.checkpoints) > 1
         )
         only = gr.Dropdown(
             service.recognizer().labels,
@@ -88,4 +88,4 @@ def _header(service: Service) -> Choices:
 
 
 def _footer(service: Service, model: str | None = None) -> str:
-    return render("footer", minutes=KEEP_MINUTES, licence=service.recognizer(model).config.licence)
+    return render("footer", minutes=KEEP_MINUTES, licence=service.checkpoint(model).config.licence)

@@ -15,7 +15,7 @@ from mien import Face, MienError, Recognizer
 from mien.detection import DETECTORS, open_detector
 from mien.files import Files
 from mien.images import Pixels, load_image
-from mien.models.checkpoint import shipped_models
+from mien.models.checkpoint import Checkpoint, shipped_models
 from mien.storage import data_folder
 
 KEEP_MINUTES = 30  # uploads, and results made from them, are deleted after this
@@ -60,30 +60,44 @@ class Service:
         self.data = data
         self.samples_only = samples_only
         self.examples = [*_photos_in(examples), *_photos_in(EXAMPLES)]
-        self.recognizers: dict[str, Recognizer] = {}
+        self.checkpoints: dict[str, Checkpoint] = {}
         for model in dict.fromkeys([*models, *shipped_models()]):
-            recognizer = Recognizer(model)
-            name = recognizer.checkpoint.name
-            is_taken = name in self.recognizers
-            self.recognizers[f"{name} ({len(self.recognizers) + 1})" if is_taken else name] = (
-                recognizer
-            )
+            checkpoint = Checkpoint.open(model)
+            name = checkpoint.name
+            if name in self.checkpoints:
+                name = f"{name} ({len(self.checkpoints) + 1})"
+            self.checkpoints[name] = checkpoint
+        self.first_model = next(iter(self.checkpoints))
+        self._recognizers: dict[str, Recognizer] = {}
+        self._loading = {name: threading.Lock() for name in self.checkpoints}
+        # A bad run should stop the start. Other shipped models wait until someone chooses them.
+        for name in list(self.checkpoints)[: max(len(set(models)), 1)]:
+            self._loaded(name)
         self._detector = cache(partial(open_detector, data=data))
-        self.first_model = next(iter(self.recognizers))
         self._places = threading.Semaphore(WORKERS + MOST_WAITING)
         self._workers = threading.Semaphore(WORKERS)
 
-    def recognizer(self, model: str | None = None, detector: str | None = None) -> Recognizer:
+    def checkpoint(self, model: str | None = None) -> Checkpoint:
         """By name only: a visitor can never name a path on the server."""
-        if (model or self.first_model) not in self.recognizers:
-            raise MienError(f"'{model}' is not one of the models: {', '.join(self.recognizers)}.")
+        if (model or self.first_model) not in self.checkpoints:
+            raise MienError(f"'{model}' is not one of the models: {', '.join(self.checkpoints)}.")
+        return self.checkpoints[model or self.first_model]
+
+    def recognizer(self, model: str | None = None, detector: str | None = None) -> Recognizer:
         if detector and detector not in DETECTORS:
             raise MienError(f"'{detector}' is not one of the detectors: {', '.join(DETECTORS)}.")
-        recognizer = self.recognizers[model or self.first_model]
+        recognizer = self._loaded(model or self.first_model)
         if detector:
             recognizer = copy.copy(recognizer)  # it shares the compiled network
             recognizer.detector = self._detector(detector)
         return recognizer
+
+    def _loaded(self, name: str) -> Recognizer:
+        folder = self.checkpoint(name).folder
+        with self._loading[name]:
+            if name not in self._recognizers:
+                self._recognizers[name] = Recognizer(folder)
+            return self._recognizers[name]
 
     @contextmanager
     def turn(self) -> Iterator[None]:

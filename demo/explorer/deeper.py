@@ -153,7 +153,7 @@ class Deeper:
 
     def _compare_panel(self, tab: gr.Tab) -> None:
         explorer, service = self._explorer, self._explorer.service
-        models = list(service.recognizers)
+        models = list(service.checkpoints)
         with gr.Row():
             rival = gr.Dropdown(models, value=None, label="Another model", visible=len(models) > 1)
             label = "Another model's checkpoint, or its table of predictions"

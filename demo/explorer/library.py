@@ -28,7 +28,7 @@ class Library:
 
     def reports(self, model: str) -> dict[str, Summary]:
         """The model's own; for a run that has none, the default model's."""
-        folder = self._service.recognizer(model).checkpoint.folder
+        folder = self._service.checkpoint(model).folder
         return _reports_in(folder if (folder / REPORT).is_file() else Checkpoint.open().folder)
 
     def names(self, model: str) -> list[str]:

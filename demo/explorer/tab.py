@@ -56,8 +56,8 @@ class ExplorerTab:
             if asked.get("view") != "explorer":
                 return gr.skip()
             model = asked.get("model")
-            model = model if model in self.service.recognizers else self.service.first_model
-            labels = self.service.recognizer(model).labels
+            model = model if model in self.service.checkpoints else self.service.first_model
+            labels = self.service.checkpoint(model).config.labels
             only = [name for name in asked.get("only", "").split(",") if name in labels]
             return gr.Tabs(selected="explorer"), model, gr.Dropdown(labels, value=only)
 
@@ -72,7 +72,7 @@ class ExplorerTab:
 
         def choose(name: str, model: str, only: list[str]) -> Iterator[Any]:
             # A report of the model before counts too: the new one's first study takes its place.
-            known = (name in self.library.names(other) for other in self.service.recognizers)
+            known = (name in self.library.names(other) for other in self.service.checkpoints)
             yield from self._open(name, model, only) if any(known) else [gr.skip()]
 
         def pick(selection: Selection, event: gr.EventData) -> tuple[Any, ...]:
@@ -115,7 +115,7 @@ class ExplorerTab:
         selection = Selection(study, place).of_named_cells(cells)
         if isinstance(study, Summary):
             note = note or _HOW_TO_GET_FACES
-            if study.model_name != self.service.recognizer(model).checkpoint.name:
+            if study.model_name != self.service.checkpoint(model).name:
                 note += f" {model} has no report, so this is that of {study.model_name}."
         elif skipped := study.predictions.skipped:
             note = f"{len(skipped)} unreadable files were left out. {skipped[0]}"

@@ -28,6 +28,9 @@ def controls(_: Library) -> list[Any]:
 def answer(
     desk: Desk, width: float, blur: float, light: float, degrees: float, cover: str
 ) -> Answer:
+    from mien.explain import grad_cam  # PyTorch is too slow to import at the start
+
+    recognizer = desk.recognizer
     alter = Alteration(
         round(width) if width < _FULL_WIDTH else None,
         blur / 100,
@@ -37,11 +40,10 @@ def answer(
     )
     crops = np.stack([desk.face.crop, alter(desk.face.crop)])
     before, after = (
-        replace(
-            desk.face, crop=crop, probabilities=dict(zip(desk.recognizer.labels, row, strict=True))
-        )
+        replace(desk.face, crop=crop, probabilities=dict(zip(recognizer.labels, row, strict=True)))
         for crop, row in zip(crops, desk.read(crops).tolist(), strict=True)
     )
+    target = np.eye(len(recognizer.labels))[[recognizer.labels.index(before.emotion)]]
     study = study_results("face_size")
     by_size = dict(sorted((int(size), found) for size, found in study["accuracy by size"].items()))
     chart = charts.lines(
@@ -54,7 +56,7 @@ def answer(
         charts.marked_at(chart, width),
         before=before,
         after=after,
-        maps=[desk.recognizer.explain(face).heatmap(before.emotion) for face in (before, after)],
+        maps=grad_cam(recognizer.network, crops, target, recognizer.flip)[:, 0],
         is_altered=alter != Alteration(),
         is_turned=bool(degrees),
         by_size=by_size,
