@@ -1,13 +1,20 @@
 """A study's arms: recipes under `recipes/`, trained into `runs/` unless they are there already."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Annotated, Any
+
+import typer
 
 from mien.training.finish import finish
 from mien.training.recipe import read_recipe
 from mien.training.run import Run
 
+from .results_file import save_results
+
 RECIPES = Path(__file__).parent / "recipes"
 RUNS = Path("runs")
+FULL_SEEDS = (0, 1, 2)
 
 
 def planned(arm: str, seed: int = 0) -> Run:
@@ -16,5 +23,20 @@ def planned(arm: str, seed: int = 0) -> Run:
     return Run.at(RUNS / (f"{arm}-seed-{seed}" if seed else arm), recipe)
 
 
-def trained(arm: str, seed: int = 0) -> Run:
-    return finish(planned(arm, seed))
+def trained(arm: str, seed: int = 0, full: bool = False) -> Run:
+    """`full` takes the full-length recipe that stands beside the short one."""
+    return finish(planned(f"{arm}-full" if full else arm, seed))
+
+
+def repeated(arm: str, full: bool) -> list[Run]:
+    """A pretrained backbone is too slow to repeat on a CPU; full-length runs need a GPU anyway."""
+    return [trained(arm, seed, full) for seed in (FULL_SEEDS if full else (0,))]
+
+
+def command(name: str, study: Callable[[bool], dict[str, Any]]) -> None:
+    def main(
+        full: Annotated[bool, typer.Option("--full", help="Full-length runs.")] = False,
+    ) -> None:
+        save_results(name, study(full))
+
+    typer.run(main)

@@ -2,11 +2,9 @@
 
 from mien.training.run import Run
 
-from .arms import trained
-from .results_file import save_results
-from .scoring import Figures, arm_figures, budget, config_of, parameters
+from .arms import command, repeated
+from .scoring import Figures, arm_figures, budget, config_of, parameters, seeds
 
-SEEDS = (0, 1)
 ARMS = {  # name: title and recipe
     "resnet": ("ResNet-18", "imbalance/plain"),
     "deep-head": ("ResNet-18, 512–256 head", "backbones/deep-head"),
@@ -22,15 +20,15 @@ REFERENCE = {
 }
 
 
-def runs_of(arm: str) -> list[Run]:
-    return [trained(ARMS[arm][1], seed) for seed in SEEDS]
+def runs_of(arm: str, full: bool) -> list[Run]:
+    return repeated(ARMS[arm][1], full)
 
 
-def study() -> Figures:
-    runs = {arm: runs_of(arm) for arm in ARMS}
+def study(full: bool = False) -> Figures:
+    runs = {arm: runs_of(arm, full) for arm in ARMS}
     return {
         "data": "RAF-DB, test split",
-        "budget": budget(runs["resnet"][0], f"{len(SEEDS)} seeds"),
+        "budget": budget(runs["resnet"][0], seeds(runs["resnet"])),
         "classes": config_of(runs["resnet"][0]).labels,
         "arms": {
             arm: arm_figures(title, runs[arm]) | {"parameters": parameters(runs[arm][0])}
@@ -41,4 +39,4 @@ def study() -> Figures:
 
 
 if __name__ == "__main__":
-    save_results("backbones", study())
+    command("backbones", study)

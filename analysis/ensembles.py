@@ -13,9 +13,9 @@ from mien.models.checkpoint import ModelConfig
 from mien.training.answers import Answers, read_answers
 from mien.training.ensemble import combined, fit_weights
 
-from .backbones import ARMS, SEEDS, runs_of
-from .results_file import save_results
-from .scoring import Figures, budget, config_of, logits_in, scores, spread
+from .arms import command
+from .backbones import ARMS, runs_of
+from .scoring import Figures, budget, config_of, logits_in, scores, seeds, spread
 
 MEMBERS = ("resnet", "efficientnet", "efficientnet-focal")
 REFERENCE = {"accuracy": [0.723, 0.789]}
@@ -81,15 +81,15 @@ def agreement(teams: Sequence[Team], config: ModelConfig) -> Figures:
     return {name: spread(faces.mean(axis=1)) for name, faces in kinds.items()}
 
 
-def study() -> Figures:
-    runs = {arm: runs_of(arm) for arm in MEMBERS}
+def study(full: bool = False) -> Figures:
+    runs = {arm: runs_of(arm, full) for arm in MEMBERS}
     answers = {arm: [read_answers(run.folder) for run in runs[arm]] for arm in MEMBERS}
     teams = list(zip(*answers.values(), strict=True))
     # These recipes fit no prior, so any member's config leaves every answer as it is.
     config = config_of(runs["resnet"][0])
     return {
         "data": "RAF-DB, test split",
-        "budget": budget(runs["resnet"][0], f"{len(SEEDS)} seeds"),
+        "budget": budget(runs["resnet"][0], seeds(runs["resnet"])),
         "classes": config.labels,
         "members": {
             arm: {
@@ -106,4 +106,4 @@ def study() -> Figures:
 
 
 if __name__ == "__main__":
-    save_results("ensembles", study())
+    command("ensembles", study)

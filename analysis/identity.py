@@ -40,9 +40,6 @@ def study() -> Figures:
         "accuracy": found["accuracy"],
         "macro_precision": found["macro_precision"],
         "macro_recall": found["mean_recall"],
-        "accuracy_with_mirror_image": spread(
-            predictions_of(run, "held_out", flip=True).correct.mean() for run in runs
-        ),
         "chance": 1 / len(faces.classes),
         "nearest_pixels_accuracy": spread(
             nearest_pixels_accuracy(pixels, labels, is_test) for is_test in splits

@@ -11,11 +11,9 @@ from mien.training.calibrate import centred_log_prior
 from mien.training.ensemble import combined
 from mien.training.run import Run
 
-from .arms import trained
-from .results_file import save_results
-from .scoring import Figures, arm_figures, budget, config_of, logits_in, scores
+from .arms import command, repeated
+from .scoring import Figures, arm_figures, budget, config_of, logits_in, scores, seeds
 
-SEEDS = (0, 1, 2)
 ARMS = {
     "plain": "Plain cross-entropy",
     "class-weights": "Class weights",
@@ -23,7 +21,6 @@ ARMS = {
     "focal": "Focal loss",
     "logit-adjusted": "Logit adjustment",
     "stacked": "All stacked",
-    "stacked-full": "All stacked, full length",
 }
 PRIOR_WEIGHTS = [step / 10 for step in range(-10, 21)]
 REFERENCE = {
@@ -57,25 +54,22 @@ def averaged(runs: Sequence[Run]) -> Predictions:
     return logits_in(together, "test").predictions(config_of(runs[0]))
 
 
-def study() -> Figures:
-    runs = {
-        arm: [trained(f"imbalance/{arm}", seed) for seed in SEEDS[: 1 if "full" in arm else None]]
-        for arm in ARMS
-    }
+def study(full: bool = False) -> Figures:
+    runs = {arm: repeated(f"imbalance/{arm}", full) for arm in ARMS}
     first, plain = runs["plain"][0], [read_answers(run.folder) for run in runs["plain"]]
     classes, test_counts = config_of(first).labels, np.bincount(logits_in(plain[0], "test").labels)
     return {
         "data": "RAF-DB, test split",
-        "budget": budget(first, f"{len(SEEDS)} seeds, and one at full length"),
+        "budget": budget(first, seeds(runs["plain"])),
         "classes": classes,
         "class_shares": dict(zip(classes, plain[0].class_shares.tolist(), strict=True)),
         "test_faces": dict(zip(classes, test_counts.tolist(), strict=True)),
         "arms": {arm: arm_figures(title, runs[arm]) for arm, title in ARMS.items()},
-        "stacked_ensemble": scores([averaged(runs["stacked"])]),
+        "stacked_ensemble": scores([averaged(runs["stacked"])]) if full else None,
         "prior_sweep": prior_sweep(plain, classes),
         "reference": REFERENCE,
     }
 
 
 if __name__ == "__main__":
-    save_results("imbalance", study())
+    command("imbalance", study)

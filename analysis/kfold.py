@@ -10,8 +10,7 @@ from mien.storage import replacing
 from mien.training.run import Run
 from mien.training.splits import window_rows
 
-from .arms import trained
-from .results_file import save_results
+from .arms import command, trained
 from .scoring import Figures, arm_figures, budget, config_of, predictions_of, scores, spread
 
 SCHEMES = {
@@ -46,8 +45,8 @@ def window(train: Dataset, run: Run) -> Figures:
     return {"faces_per_class": by_class, "faces": int(counts.sum())}
 
 
-def study() -> Figures:
-    runs = {scheme: trained(f"kfold/{scheme}") for scheme in SCHEMES}
+def study(full: bool = False) -> Figures:
+    runs = {scheme: trained(f"kfold/{scheme}", full=full) for scheme in SCHEMES}
     folds, train = runs["stratified"].folds, load_dataset("fer2013", "train")
     write_pictures(train, runs["stratified"])
     return {
@@ -62,4 +61,4 @@ def study() -> Figures:
 
 
 if __name__ == "__main__":
-    save_results("kfold", study())
+    command("kfold", study)

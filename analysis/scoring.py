@@ -38,9 +38,9 @@ def logits_in(answers: Answers, part: Part) -> Logits:
     return logits
 
 
-def predictions_of(run: Run, part: Part, flip: bool | None = None) -> Predictions:
+def predictions_of(run: Run, part: Part) -> Predictions:
     """Small networks read each face once: most arms never show them a mirror image."""
-    flip = run.recipe.backbone not in SMALL_NETWORKS if flip is None else flip
+    flip = run.recipe.backbone not in SMALL_NETWORKS
     return logits_in(read_answers(run.folder), part).predictions(config_of(run), flip)
 
 
@@ -117,6 +117,10 @@ def arm_figures(title: str, runs: Sequence[Run], part: Part = "test") -> Figures
         "seconds_per_epoch": float(np.median(seconds)),
         "curves": curves(runs),
     }
+
+
+def seeds(runs: Sequence[Run]) -> str:
+    return "one seed" if len(runs) == 1 else f"{len(runs)} seeds"
 
 
 def budget(run: Run, repeats: str) -> str:

@@ -4,15 +4,14 @@ With `--full`, the arms train for up to 50 epochs.
 """
 
 import numpy as np
-import typer
 
 from mien import Recognizer
 from mien.training.data import load_split
 from mien.training.run import Run
 
-from .arms import trained
+from .arms import command, trained
 from .benchmark.timing import milliseconds
-from .results_file import machine, save_results
+from .results_file import machine
 from .scoring import Figures, arm_figures, budget, config_of, parameters, predictions_of, scores
 
 SEED = 42
@@ -40,7 +39,7 @@ def milliseconds_per_image(run: Run) -> float:
 
 
 def study(full: bool = False) -> Figures:
-    runs = {arm: trained(f"three_class/{arm}{'-full' if full else ''}", SEED) for arm in ARMS}
+    runs = {arm: trained(f"three_class/{arm}", SEED, full) for arm in ARMS}
     first = runs["plain-80"]
     return {
         "data": "FER2013's training split, of which 20% or 35% is held out",
@@ -59,9 +58,5 @@ def study(full: bool = False) -> Figures:
     }
 
 
-def main(full: bool = False) -> None:
-    save_results("three_class", study(full))
-
-
 if __name__ == "__main__":
-    typer.run(main)
+    command("three_class", study)

@@ -48,9 +48,9 @@ def finished_runs(tmp_path, monkeypatch):
     random = np.random.default_rng(1)
     names = {f"imbalance/{arm}" for arm in imbalance.ARMS}
     for name in sorted(names | {recipe for _, recipe in backbones.ARMS.values()}):
-        for seed in imbalance.SEEDS:
+        for recipe, seed in [(name, 0), *((f"{name}-full", seed) for seed in arms.FULL_SEEDS)]:
             answers = made_up_answers(random, 0.2 if "net-focal" in name else 1.5)
-            pretend_trained(arms.planned(name, seed), answers)
+            pretend_trained(arms.planned(recipe, seed), answers)
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_the_arms_of_a_study_have_the_same_budget(study):
 
 
 @pytest.mark.parametrize("path", sorted(arms.RECIPES.glob("*/*-full.toml")), ids=lambda p: p.stem)
-def test_a_full_length_recipe_differs_only_in_length(path):
+def test_a_full_length_recipe_differs_only_in_length_and_size(path):
     full, short = read_recipe(path), read_recipe(path.with_stem(path.stem.removesuffix("-full")))
     assert full.epochs > short.epochs
-    assert full.model_copy(update={"epochs": short.epochs, "patience": short.patience}) == short
+    assert full.model_copy(update=short.model_dump(include={"epochs", "patience", "size"})) == short
 
 
 def test_spread_is_the_sample_deviation_and_unknown_for_one_run():
@@ -89,13 +89,14 @@ def test_auc(skill, area):
 
 
 def test_accuracy_peaks_with_the_prior_and_mean_recall_without(finished_runs):
-    found = json.loads(json.dumps(imbalance.study()))
+    found = json.loads(json.dumps(imbalance.study(full=True)))
     sweep, plain = found["prior_sweep"], found["arms"]["plain"]
     for figure, weight in [("accuracy", 1), ("mean_recall", 0)]:
         assert max(sweep, key=lambda row: row[figure])["weight"] == pytest.approx(weight, abs=0.31)
     assert {row["weight"]: row["accuracy"] for row in sweep}[1] == plain["accuracy"]["mean"]
     assert plain["curves"] == {"epoch": [1, 2, 3], "training_loss": [1, 1, 1]}
-    assert (plain["kept_epoch"], found["arms"]["stacked-full"]["runs"]) == ([2, 2, 2], 1)
+    assert plain["kept_epoch"] == [2, 2, 2]
+    assert found["stacked_ensemble"]["accuracy"]["mean"] > plain["accuracy"]["mean"]
 
 
 def test_members_that_err_apart_gain_and_a_poor_one_weighs_less(finished_runs):
@@ -107,7 +108,8 @@ def test_members_that_err_apart_gain_and_a_poor_one_weighs_less(finished_runs):
 
 
 def test_backbones_compare_the_same_seeds(finished_runs):
-    assert {arm["runs"] for arm in backbones.study()["arms"].values()} == {len(backbones.SEEDS)}
+    for full, runs in [(False, 1), (True, 3)]:
+        assert {arm["runs"] for arm in backbones.study(full)["arms"].values()} == {runs}
 
 
 def test_folds_are_scored_one_by_one_and_their_table_opens(tmp_path, monkeypatch):
