@@ -41,7 +41,6 @@ class Trainer:
             **recipe.model_dump(include=set(ModelConfig.model_fields)),
             labels=self.data.classes,
             flip=recipe.augment != "none",  # a mirror image misleads a network that never saw one
-            flip=recipe.augment != "none",  # a mirror image misleads a network that never saw one
             recipe=recipe.model_dump(),
         )
         torch.manual_seed(recipe.seed)
