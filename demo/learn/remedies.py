@@ -30,7 +30,9 @@ def answer(desk: Desk, curve: str) -> Answer:
         arm["title"]: (arm["curves"]["epoch"], arm["curves"][_CURVES[curve]])
         for arm in (arms["plain"], arms[chosen])
     }
-    chart = charts.lines(lines, charts.axis("Epoch"), charts.percent_axis(curve))
+    longest = max(len(epochs) for epochs, _ in lines.values())
+    x_axis = charts.axis("Epoch", dtick=1 + longest // 8)  # there are no half epochs
+    chart = charts.lines(lines, x_axis, charts.percent_axis(curve))
     rarest = sorted(shares, key=shares.__getitem__)[:2]
     return from_template("remedies", chart, study=study, chosen=chosen, rarest=rarest)
 
