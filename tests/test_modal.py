@@ -122,7 +122,7 @@ def test_folds_come_back_and_only_the_named_faces_leave(volume):
 def test_a_teacher_goes_along_and_one_failure_spares_the_rest():
     mien("train", recipe("teacher.toml"), "--runs", "teachers")
     (teacher,) = Path("teachers").iterdir()
-    student = recipe("student.toml", teacher=teacher.as_posix())
+    student = recipe("student.toml", teacher=teacher.as_posix(), start_from=teacher.as_posix())
     with pytest.raises(MienError, match="not a backbone"):
         mien("train", recipe("wrong.toml", backbone="x"), student, "--modal")
     (run,) = runs()

@@ -50,6 +50,19 @@ def test_a_resumed_run_equals_an_unbroken_one(colours, tmp_path):
         Trainer(recipe, resume=reopened)
 
 
+def test_training_can_start_from_another_model(colours, recognizer):
+    def first_weights(**keys):
+        recipe = tiny(colours, backbone="resnet18.tv_in1k", start_from="default", **keys)
+        return Trainer(recipe).network.cpu().state_dict()
+
+    shipped = recognizer.network.state_dict()
+    same, fewer = first_weights(), first_weights(classes=["Happiness", "Sadness"])
+    assert all(same[name].equal(weights) for name, weights in shipped.items())
+    assert all(fewer[name].equal(shipped[name]) == ("backbone" in name) for name in shipped)
+    with pytest.raises(RecipeError, match="has another 'backbone'"):
+        Trainer(tiny(colours, start_from="default"))
+
+
 def test_early_stopping(colours, tmp_path):
     recipe = tiny(colours, epochs=30, patience=2)
     scores = [row["score"] for row in Trainer(recipe).epochs(Run.create(recipe, tmp_path))]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 import torch
+from timm.models.vision_transformer import Attention
 from torch import Tensor, nn
 
 from mien.images import Floats
@@ -23,6 +24,9 @@ class Hardware:
         self.reading_batch = 256 if self.device == "cuda" else 64
 
     def place(self, network: Module) -> Module:
+        for layer in network.modules():
+            if isinstance(layer, Attention) and self.device == "cpu":
+                layer.fused_attn = False  # type: ignore[misc]  # its gradients are slow there
         return network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def run(self, network: nn.Module, pictures: Tensor) -> Tensor:

@@ -27,7 +27,12 @@ class Luggage:
     _packed: dict[Path, str] = field(default_factory=dict)
 
     def pack(self, recipe: Recipe) -> Links:
-        links = {recipe.teacher: self._teacher(recipe.teacher)} if recipe.teacher else {}
+        links = {}
+        if recipe.start_from:
+            links[recipe.start_from] = self._model(recipe.start_from, CONFIG, WEIGHTS)
+        if recipe.teacher:
+            read_answers(Checkpoint.open(recipe.teacher).folder)
+            links[recipe.teacher] = self._model(recipe.teacher, CONFIG, WEIGHTS, ANSWERS)
         for name in recipe.data:
             load_split(name, "train", recipe, self.data)  # fail here, before a GPU is paid for
             for link, path in _links(name, self.data).items():
@@ -36,11 +41,10 @@ class Luggage:
                 links[link] = self._packed[path]
         return links
 
-    def _teacher(self, model: str) -> str:
+    def _model(self, model: str, *names: str) -> str:
         checkpoint = Checkpoint.open(model)
-        read_answers(checkpoint.folder)
-        place = f"teachers/{checkpoint.fingerprint}"
-        for name in (CONFIG, WEIGHTS, ANSWERS):
+        place = f"models/{checkpoint.fingerprint}"
+        for name in names:
             self.files[f"{place}/{name}"] = checkpoint.folder / name
         return place
 

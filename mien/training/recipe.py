@@ -37,6 +37,7 @@ class Recipe(BaseModel):
 
     backbone: str = "resnet18.tv_in1k"
     pretrained: bool = True
+    start_from: str | None = None  # a model whose weights are trained further
     frozen: list[str] = []  # backbone layers that keep their first weights
     size: Size = 112
     inner_size: Size | None = None  # enlarging adds no detail, but gives finer feature maps

@@ -44,7 +44,7 @@ class Trainer:
             recipe=recipe.model_dump(),
         )
         torch.manual_seed(recipe.seed)
-        self.network = self._build_network(recipe.pretrained and not (resume and resume.has_state))
+        self.network = self._build_network(is_new=not (resume and resume.has_state))
         self.optimizer = create_optimizer(self.network, recipe)
         self.loss = Loss(recipe, self.data, self.hardware.device)
         self.teacher = Teacher(recipe.teacher, self.data, self.hardware) if recipe.teacher else None
@@ -157,8 +157,9 @@ class Trainer:
             has_stalled and self.recipe.keep == "best"
         )
 
-    def _build_network(self, pretrained: bool) -> Network:
+    def _build_network(self, is_new: bool) -> Network:
         recipe = self.recipe
+        pretrained = is_new and recipe.pretrained and not recipe.start_from
         try:
             network = Network(self.config, pretrained, recipe.dropout, recipe.drop_path)
         except (OSError, RuntimeError) as error:
@@ -166,9 +167,24 @@ class Trainer:
                 f"The pretrained weights of {recipe.backbone} could not be fetched; "
                 "check the name and the connection, or set pretrained = false."
             ) from error
+        if is_new and recipe.start_from:
+            _take_weights(network, Checkpoint.open(recipe.start_from), self.config.labels)
         layers = dict(network.backbone.named_modules())
         for name in recipe.frozen:
             if name not in layers:
                 raise RecipeError(f"'frozen' names '{name}', which {recipe.backbone} lacks.")
             layers[name].requires_grad_(False)
         return self.hardware.place(network)
+
+
+def _take_weights(network: Network, start: Checkpoint, labels: tuple[str, ...]) -> None:
+    """The head comes along only if it answers with the same classes."""
+    part = "" if start.config.labels == labels else "backbone"
+    try:
+        weights = load_network(start).get_submodule(part).state_dict()
+        network.get_submodule(part).load_state_dict(weights)
+    except (AttributeError, RuntimeError):
+        raise RecipeError(
+            f"'start_from' names {start.name}, which is an ensemble or has another "
+            "'backbone', 'head' or 'inner_size'."
+        ) from None
