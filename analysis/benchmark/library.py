@@ -87,19 +87,23 @@ def crops() -> dict[str, Any]:
     return results
 
 
-def grad_cam() -> dict[str, float]:
-    recognizer = Recognizer(flip=False)  # the package's maps have no mirror image either
-    face = recognizer.analyze(data_folder() / "photos/family.jpg")[0]
-    network = load_network(recognizer.checkpoint)
+def grad_cam() -> dict[str, Any]:
+    """To make the same map as Mien's default, the package must read the mirror image too."""
+    face = Recognizer().analyze(data_folder() / "photos/family.jpg")[0]
+    network = load_network(Recognizer().checkpoint)
     backbone, head, layer = map(network.get_submodule, ("backbone", "head", "backbone.layer3"))
-    whole, with_flip = GradCAM(torch.nn.Sequential(backbone, head), [layer]), Recognizer()
-    return {
-        "grad-cam package, one class, ms": milliseconds(
-            lambda: whole(torch.rand(1, 3, 112, 112), None), 9
-        ),
-        "mien, seven classes, ms": milliseconds(lambda: with_flip.explain(face).heatmaps(), 9),
-        "mien without flip, ms": milliseconds(lambda: recognizer.explain(face).heatmaps(), 9),
-    }
+    package = GradCAM(torch.nn.Sequential(backbone, head), [layer])
+
+    def race(flip: bool) -> dict[str, float]:
+        recognizer, views = Recognizer(flip=flip), torch.rand(1 + flip, 3, 112, 112)
+        return {
+            "grad-cam package, one class, ms": milliseconds(lambda: package(views, None), 25),
+            "mien, seven classes, ms": milliseconds(
+                lambda: recognizer.explain(face).heatmaps(), 25
+            ),
+        }
+
+    return {"with the mirror image": race(True), "without": race(False)}
 
 
 def start() -> dict[str, Any]:
