@@ -39,13 +39,12 @@ def photos() -> dict[str, Any]:
         "lean": Lean().analyze,
     }
 
-    def race(contents: list[bytes], repeats: int) -> dict[str, dict[str, Any]]:
+    def race(contents: list[bytes], rounds: int) -> dict[str, dict[str, Any]]:
         """The pipelines take turns, so that a change in the machine's pace hits all alike."""
-        found: dict[str, list[np.ndarray]] = {name: [] for name in pipelines}
+        found = {name: list(map(analyze, contents)) for name, analyze in pipelines.items()}
         times: dict[str, list[float]] = {name: [] for name in pipelines}
-        for content, (name, analyze) in product(contents, pipelines.items()):
-            found[name].append(analyze(content))
-            times[name].append(milliseconds(partial(analyze, content), repeats, warm_up=False))
+        for content, (name, analyze) in product(contents * rounds, pipelines.items()):
+            times[name].append(milliseconds(partial(analyze, content), 1, warm_up=False))
         return {
             name: {"mean ms": np.mean(times[name]), "median ms": np.median(times[name])}
             | {"faces": sum(map(len, found[name]))}
@@ -53,10 +52,10 @@ def photos() -> dict[str, Any]:
             for name in pipelines
         }
 
-    results: dict[str, Any] = {"wider": race([photo.content for photo in wider], repeats=1)}
+    results: dict[str, Any] = {"wider": race([photo.content for photo in wider], rounds=1)}
     for file in ("council-10mp.jpg", "solvay-1927.jpg", "portrait-7mp.jpg"):
         path = data_folder() / "photos" / file
-        results[file] = race([path.read_bytes()], repeats=3) | {"fer ms": fer_milliseconds([path])}
+        results[file] = race([path.read_bytes()], rounds=7) | {"fer ms": fer_milliseconds([path])}
     return results
 
 
