@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from mien.training.ensemble import save_ensemble
 from mien.training.finish import finish
 from mien.training.recipe import read_recipe
 from mien.training.run import Run
@@ -31,6 +32,12 @@ def trained(arm: str, seed: int = 0, full: bool = False) -> Run:
 def repeated(arm: str, full: bool) -> list[Run]:
     """A pretrained backbone is too slow to repeat on a CPU; full-length runs need a GPU anyway."""
     return [trained(arm, seed, full) for seed in (FULL_SEEDS if full else (0,))]
+
+
+def joined(name: str, members: list[Run]) -> Path:
+    if not (RUNS / name).exists():
+        save_ensemble([member.folder for member in members], RUNS / name)
+    return RUNS / name
 
 
 def command(name: str, study: Callable[[bool], dict[str, Any]]) -> None:

@@ -1,25 +1,11 @@
-"""Train the teachers, distil them into a default model and the members of `best`, and join those.
+"""Train three large teachers, and distil them into a default model and a `best`. It needs a GPU."""
 
-It needs a GPU. Finished runs are used as they are, so it can be stopped and started again.
-"""
+from .arms import joined, trained
 
-from pathlib import Path
-
-from mien.training.ensemble import save_ensemble
-
-from .arms import RECIPES, RUNS, trained
-
-
-def ensemble_of(name: str) -> Path:
-    """Joins the runs of the recipes distilled/NAME-*.toml."""
-    folder = RUNS / "distilled" / name
-    if not folder.exists():
-        recipes = sorted(RECIPES.glob(f"distilled/{name}-*.toml"))
-        save_ensemble([trained(f"distilled/{recipe.stem}").folder for recipe in recipes], folder)
-    return folder
-
+TEACHERS = ("teacher-convnext", "teacher-dino", "teacher-dino-rough")
 
 if __name__ == "__main__":
-    ensemble_of("teacher")
-    default, best = trained("distilled/default").folder, ensemble_of("best")
-    print(f"python -m analysis.ship {default}\npython -m analysis.ship {best} best")
+    joined("distilled/teacher", [trained(f"distilled/{name}") for name in TEACHERS])
+    default = trained("distilled/default")
+    best = joined("distilled/best", [default, trained("distilled/best-dino")])
+    print(f"python -m analysis.ship {default.folder}\npython -m analysis.ship {best} best")

@@ -26,7 +26,7 @@ def answer(_: Desk, weights: str, augmented: bool) -> Answer:
     rival = max(members.values(), key=lambda member: member["validation_accuracy"]["mean"])
     runs = {member["title"]: member[view]["accuracy"]["values"] for member in members.values()}
     runs["Ensemble"] = ensemble[view]["accuracy"]["values"]
-    chart = charts.dots(runs, charts.percent_axis("Accuracy by seed"))
+    chart = charts.dots(runs, charts.percent_axis("Accuracy by run"))
     return from_template("ensembles", chart, study=study, ensemble=ensemble, rival=rival, view=view)
 
 

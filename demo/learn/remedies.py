@@ -21,7 +21,7 @@ def controls(_: Library) -> list[Any]:
 
 def answer(desk: Desk, curve: str) -> Answer:
     study = study_results("imbalance")
-    arms, shares = study["arms"], study["class_shares"]
+    arms = study["arms"]
     chosen = desk.picks.get("arm")
     if chosen not in arms:
         remedies = (name for name in arms if name != "plain")
@@ -33,8 +33,9 @@ def answer(desk: Desk, curve: str) -> Answer:
     longest = max(len(epochs) for epochs, _ in lines.values())
     x_axis = charts.axis("Epoch", dtick=1 + longest // 8)  # there are no half epochs
     chart = charts.lines(lines, x_axis, charts.percent_axis(curve))
-    rarest = sorted(shares, key=shares.__getitem__)[:2]
-    return from_template("remedies", chart, study=study, chosen=chosen, rarest=rarest)
+    recalls = arms["plain"]["recall"]
+    weakest = sorted(recalls, key=lambda name: recalls[name]["mean"])[:2]
+    return from_template("remedies", chart, study=study, chosen=chosen, weakest=weakest)
 
 
 LESSON = Lesson(
