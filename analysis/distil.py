@@ -1,8 +1,8 @@
-"""Train three large teachers, and distil them into a default model and a `best`. It needs a GPU."""
+"""Train two large teachers, and distil them into the default model and `best`. It needs a GPU."""
 
 from .arms import joined, trained
 
-TEACHERS = ("teacher-convnext", "teacher-dino", "teacher-dino-rough")
+TEACHERS = ("teacher-convnext", "teacher-dino")
 
 if __name__ == "__main__":
     joined("distilled/teacher", [trained(f"distilled/{name}") for name in TEACHERS])

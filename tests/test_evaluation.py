@@ -175,7 +175,7 @@ def test_planted_copies_and_dark_faces_are_found(recognizer, own_data, tmp_path)
 def test_the_shipped_model_is_as_good_as_its_report_says(recognizer, real_data):
     measured = Study.run(recognizer, "rafdb", data=real_data("rafdb")).metrics
     reported = read_summaries(recognizer.checkpoint.folder)[0].metrics
-    assert measured.accuracy.value >= 0.85
+    assert measured.accuracy.value >= 0.88
     assert measured.accuracy.value == pytest.approx(reported.accuracy.value, abs=0.005)
 
 

@@ -244,6 +244,16 @@ def test_a_smile_is_not_explained_by_the_forehead(recognizer):
     assert heatmap[3:].mean() > heatmap[:2].mean()
 
 
+def test_best_reads_and_explains_as_its_network_does(group):
+    best = Recognizer("best")
+    crops = np.stack([face.crop for face in best.analyze(group)])
+    expected = best.config.calibration.probabilities(eager(best.network, "cpu")(crops)[0])
+    assert best.read(crops, flip=False).probabilities == pytest.approx(expected, abs=0.04)
+    (face,) = best.analyze(PORTRAIT)
+    upper, lower = np.array_split(best.explain(face).heatmap(), 2)
+    assert face.emotion == "Happiness" and lower.mean() > upper.mean()
+
+
 def test_threads_do_not_mix_their_results(recognizer, group):
     def work(part):
         (face,) = recognizer.analyze(group[:, part * 378 : (part + 1) * 378])

@@ -11,6 +11,7 @@ from mien.evaluation.confidence import calibration_error
 from mien.evaluation.predictions import Predictions
 from mien.images import resize
 from mien.labels import EMOTIONS
+from mien.models.checkpoint import Checkpoint
 from mien.training.calibrate import calibrate
 from mien.training.data import prepare
 from mien.training.recipe import Recipe, read_recipe
@@ -99,6 +100,15 @@ def test_calibration_undoes_overconfidence():
     )
 
 
+@pytest.mark.parametrize(("near_misses", "leans"), [(1, False), (30, True)])
+def test_one_lucky_face_does_not_tilt_the_classes(near_misses, leans):
+    labels = np.repeat([0, 1], [900, 100])
+    logits = 9.0 * np.eye(2)[labels]
+    logits[-near_misses:] = [1, 0]
+    bias = calibrate([(logits, labels)], np.array([0.9, 0.1])).bias
+    assert (bias[1] > bias[0]) == leans
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -115,9 +125,11 @@ def test_a_wrong_recipe_gets_one_sentence(tmp_path, text, message):
         read_recipe(tmp_path / "recipe.toml")
 
 
-def test_the_shipped_model_was_trained_by_the_shipped_recipe(recognizer):
-    recipe = read_recipe(ROOT / "analysis/recipes/default.toml")
-    assert Recipe.model_validate(recognizer.config.recipe) == recipe
+def test_the_shipped_models_were_trained_by_the_shipped_recipes():
+    networks = [Checkpoint.open().config, *Checkpoint.open("best").config.members]
+    for config, name in zip(networks, ["default", "default", "best-dino"], strict=True):
+        recipe = read_recipe(ROOT / f"analysis/recipes/distilled/{name}.toml")
+        assert Recipe.model_validate(config.recipe) == recipe
 
 
 def test_a_run_in_format_1_opens_and_resumes(colours, tmp_path):

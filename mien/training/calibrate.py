@@ -11,6 +11,7 @@ from mien.training.answers import Logits
 Scored = list[tuple[Floats, NDArray[np.intp]]]
 
 _RECALL_WEIGHT = 1 / 3  # accuracy alone would neglect Fear and Disgust
+_TIE = 0.003  # three Fear faces of RAF-DB's validation part move the score this much
 
 
 def score(scored: Scored, bias: Floats | float = 0.0) -> float:
@@ -56,7 +57,8 @@ def _best_bias(scored: Scored, class_shares: Floats) -> list[float]:
     # cannot support a free bias per class.
     log_prior = centred_log_prior(class_shares)
     leanings = sorted(np.linspace(-1, 1, 21), key=abs)
-    lean = max(leanings, key=lambda amount: score(scored, amount * log_prior))
+    scores = np.array([score(scored, amount * log_prior) for amount in leanings])
+    lean = leanings[np.argmax(scores >= scores.max() - _TIE)]  # the slightest that is as good
     return (lean * log_prior).round(4).tolist()
 
 

@@ -37,6 +37,16 @@ def test_a_rotated_upload_gives_pythons_answer_and_downloads(
     assert annotated.size == group.shape[1::-1] and not annotated.getexif()
 
 
+def test_best_is_chosen_by_name(visit, app, group):
+    photo, page = encoded(group), visit(app.url)
+    page.get_by_label("Model", exact=True).click()
+    page.get_by_role("option", name="best").click()
+    upload(page, "group.png", photo, "image/png")
+    expect(page.locator("#group-faces h2")).to_have_text("3 faces", timeout=120_000)
+    expected = results_json(Recognizer("best").analyze(photo))
+    assert json.loads(downloaded(page, "Download JSON")) == expected
+
+
 def test_a_bad_upload_replaces_the_last_result_with_its_cause(visit, app):
     page = visit(app.url)
     page.locator("#group-examples button").first.click()
