@@ -88,8 +88,9 @@ def crops() -> dict[str, Any]:
 
 def grad_cam() -> dict[str, Any]:
     """To make the same map as Mien's default, the package must read the mirror image too."""
-    face = Recognizer().analyze(data_folder() / "photos/family.jpg")[0]
-    network = load_network(Recognizer().checkpoint)
+    default = Recognizer()
+    face = default.analyze(data_folder() / "photos/family.jpg")[0]
+    network = load_network(default.checkpoint)
     backbone, head, layer = map(network.get_submodule, ("backbone", "head", "backbone.layer3"))
     package = GradCAM(torch.nn.Sequential(backbone, head), [layer])
 

@@ -29,10 +29,13 @@ class Luggage:
     def pack(self, recipe: Recipe) -> Links:
         links = {}
         if recipe.start_from:
-            links[recipe.start_from] = self._model(recipe.start_from, CONFIG, WEIGHTS)
+            links[recipe.start_from] = self._model(
+                Checkpoint.open(recipe.start_from), CONFIG, WEIGHTS
+            )
         if recipe.teacher:
-            read_answers(Checkpoint.open(recipe.teacher).folder)
-            links[recipe.teacher] = self._model(recipe.teacher, CONFIG, WEIGHTS, ANSWERS)
+            teacher = Checkpoint.open(recipe.teacher)
+            read_answers(teacher.folder)
+            links[recipe.teacher] = self._model(teacher, CONFIG, WEIGHTS, ANSWERS)
         for name in recipe.data:
             load_split(name, "train", recipe, self.data)  # fail here, before a GPU is paid for
             for link, path in _links(name, self.data).items():
@@ -41,8 +44,7 @@ class Luggage:
                 links[link] = self._packed[path]
         return links
 
-    def _model(self, model: str, *names: str) -> str:
-        checkpoint = Checkpoint.open(model)
+    def _model(self, checkpoint: Checkpoint, *names: str) -> str:
         place = f"models/{checkpoint.fingerprint}"
         for name in names:
             self.files[f"{place}/{name}"] = checkpoint.folder / name
