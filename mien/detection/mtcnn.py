@@ -8,11 +8,11 @@ from mien.detection import networks
 from mien.detection.boxes import Detections, sides, squared, suppress
 from mien.images import Floats, Pixels, halve
 
-THRESHOLDS = (0.5, 0.7, 0.65)
+THRESHOLDS = (0.4, 0.5, 0.6)
 SCALE_FACTOR = 0.709  # each level of the pyramid has half the area of the one before
 
-# The three finest levels hold seven windows in eight, and most false alarms: skin, leaves, cloth.
-_FINE_LEVELS, _FINE_THRESHOLD = 3, 0.85
+# The two finest levels hold three windows in four, and most false alarms: skin, leaves, cloth.
+_FINE_LEVELS, _FINE_THRESHOLD = 2, 0.85
 _WORTH_A_SECOND_LOOK = 0.15
 _CLEAR_FACE = 0.75
 _MIRRORED_BOX = [2, 1, 0, 3]  # sampling a box from right to left mirrors it
@@ -93,7 +93,8 @@ def _tiles(pyramid: Pyramid, min_face: float) -> tuple[Pixels, Floats]:
     """
     height, width = networks.SHAPES["PNet"]
     bands, places, length = [], [], 0
-    level, scale = 0, _WINDOW / min_face
+    # A level finds faces half a step to either side of its window, so the first can be coarser.
+    level, scale = 0, _WINDOW / min_face * SCALE_FACTOR**0.5
     while level == 0 or pyramid.size.min() * scale >= _WINDOW:
         copy = pyramid.scaled(scale)
         last = np.array(copy.shape[1::-1]) - _WINDOW  # where the last window may start
