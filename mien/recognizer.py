@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _BATCH = 16  # larger batches are no quicker on a CPU
 _CHUNK = 64  # crops held in memory at once
+_NEEDS_NO_MIRROR = 0.8  # above this confidence, the mirror image changed no validation face's label
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Recognizer:
         """`model` is a shipped model's name or a run folder.
 
         `detector` is "mtcnn", "yunet", or the path of YuNet's ONNX file.
-        `flip` also reads each face's mirror image; it defaults to the checkpoint's choice.
+        `flip` also reads each face's mirror image; by default, only where the first look leaves
+        doubt, and never for a model that was trained without mirror images.
         `min_face` is the smallest face to look for, in pixels.
         `device` defaults to a CUDA GPU if there is one.
         `int8` lets a CPU classify in integers, if the checkpoint was found to bear that.
@@ -69,12 +71,13 @@ class Recognizer:
             raise ModelError(f"{model} was trained to name people, and Mien identifies nobody.")
         self.labels = list(self.config.labels)
         self.flip = self.config.flip if flip is None else flip
+        self._mirror_below = np.inf if flip else _NEEDS_NO_MIRROR * self.flip
         self.min_face = min_face
         self.detector = open_detector(detector)
         device = device or inference_device()
         self._peaks = self.config.activation_peaks if int8 and has_fast_int8(device) else {}
         form = f"classifier-{self.checkpoint.fingerprint}-{'int8' if self._peaks else 'float'}"
-        self.fingerprint = digest(form, str(self.flip))  # of all that decides `classify`'s answers
+        self.fingerprint = digest(form, str(self._mirror_below))  # of all that decides answers
         shape = (self.config.size, self.config.size)
         run = from_pytorch(form if cache else None, self._build_network, shape, device)
         self._engine = Engine(run, _BATCH)
@@ -140,17 +143,17 @@ class Recognizer:
         return align_crops(map(load_image, crops), self.config.size)
 
     def read(self, aligned: Pixels, flip: bool | None = None) -> Reading:
-        """Run the classifier on aligned faces, (faces, size, size, 3), as one batch."""
+        """Run the classifier on aligned faces, (faces, size, size, 3)."""
         if len(aligned) == 0:
             return Reading(np.empty((0, len(self.labels))), np.empty((0, 0)))
-        flip = self.flip if flip is None else flip
-        views = np.concatenate([aligned, aligned[:, :, ::-1]]) if flip else aligned
-        logits, embeddings = self._engine(views)
-        by_view = (2 if flip else 1, len(aligned), -1)
-        return Reading(
-            self.config.calibration.probabilities(logits.reshape(by_view).mean(axis=0)),
-            embeddings.reshape(by_view).mean(axis=0),
-        )
+        probabilities = self.config.calibration.probabilities
+        logits, embeddings = self._engine(aligned)
+        mirror_below = {None: self._mirror_below, True: np.inf, False: 0}[flip]
+        in_doubt = probabilities(logits).max(axis=1) < mirror_below
+        if in_doubt.any():
+            mirrored = np.ascontiguousarray(aligned[in_doubt, :, ::-1])
+            logits[in_doubt] = (logits[in_doubt] + self._engine(mirrored)[0]) / 2
+        return Reading(probabilities(logits), embeddings)
 
     @cached_property
     def network(self) -> Classifier:

@@ -15,7 +15,10 @@ DataFolder = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Only = Annotated[str | None, typer.Option(help="Answer with these classes only: happy,neutral.")]
 Flip = Annotated[
-    bool | None, typer.Option("--flip/--no-flip", help="Also read each face's mirror image.")
+    bool | None,
+    typer.Option(
+        "--flip/--no-flip", help="Read every face's mirror image, or none. Default: if in doubt."
+    ),
 ]
 MinFace = Annotated[int | None, typer.Option(help="The smallest face to look for, in pixels.")]
 
