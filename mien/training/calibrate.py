@@ -48,7 +48,7 @@ def calibrate(scored: Scored, class_shares: Floats | None) -> Calibration:
     bias = None if class_shares is None else _best_bias(scored, class_shares)
     temperatures = np.geomspace(0.25, 4, 113).round(3)
     candidates = [Calibration(temperature=value, bias=bias) for value in temperatures]
-    best = min(candidates, key=lambda candidate: log_loss(scored, candidate))
+    best = min(candidates, key=lambda candidate: abs(_overconfidence(scored, candidate)))
     return best.model_copy(update={"unsure_below": _unsure_below(scored, best)})
 
 
@@ -71,6 +71,15 @@ def _hits(right: np.ndarray, labels: NDArray[np.intp]) -> tuple[float, float]:
 def log_loss(scored: Scored, calibration: Calibration) -> float:
     chances = [calibration.probabilities(x)[np.arange(len(y)), y] for x, y in scored]
     return float(np.mean([-np.log(chance + 1e-12).mean() for chance in chances]))
+
+
+def _overconfidence(scored: Scored, calibration: Calibration) -> float:
+    """Mean confidence less accuracy. Fitting log loss instead leaves some of it standing."""
+    gaps = []
+    for logits, labels in scored:
+        chances = calibration.probabilities(logits)
+        gaps.append(chances.max(axis=1).mean() - (chances.argmax(axis=1) == labels).mean())
+    return float(np.mean(gaps))
 
 
 def _unsure_below(scored: Scored, calibration: Calibration) -> float:
