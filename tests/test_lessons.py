@@ -68,6 +68,14 @@ def test_a_remedy_is_judged_by_the_results_file(service):
     assert list(answer.chart.data[1].y) == arms["focal"]["curves"]["validation_accuracy"]
 
 
+def test_only_a_small_gap_is_put_down_to_luck(service):
+    small, large = (
+        words(remedies.answer(desk_for(service, arm=arm), "Validation accuracy").conclusion)
+        for arm in ("focal", "stacked")
+    )
+    assert "may be luck. It" in small and "cannot explain that. It" in large
+
+
 def test_a_photo_lesson_keeps_to_the_class_limit(service):
     desk = desk_for(service, only=["Neutral"], label="Fear")
     assert "Neutral goes from 100% to 100%" in words(

@@ -3,6 +3,9 @@
 from typing import Any
 
 import gradio as gr
+import numpy as np
+
+from mien.evaluation import Metrics
 
 from .. import charts
 from ..explorer.library import Library
@@ -35,7 +38,16 @@ def answer(desk: Desk, curve: str) -> Answer:
     chart = charts.lines(lines, x_axis, charts.percent_axis(curve))
     recalls = arms["plain"]["recall"]
     weakest = sorted(recalls, key=lambda name: recalls[name]["mean"])[:2]
-    return from_template("remedies", chart, study=study, chosen=chosen, weakest=weakest)
+    margin = _margin(arms["plain"]) + _margin(arms[chosen])
+    return from_template(
+        "remedies", chart, study=study, chosen=chosen, weakest=weakest, margin=margin
+    )
+
+
+def _margin(arm: dict[str, Any]) -> float:
+    """Half the width of the mean recall's 95% interval."""
+    found = Metrics(tuple(arm["recall"]), np.array(arm["confusion_matrix"])).mean_recall
+    return (found.high - found.low) / 2
 
 
 LESSON = Lesson(
