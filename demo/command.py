@@ -1,5 +1,6 @@
 """python app.py, or mien-demo"""
 
+import gc
 import os
 import signal
 import sys
@@ -35,13 +36,17 @@ def start(
     """Start Mien's web app. GRADIO_SERVER_NAME and GRADIO_SERVER_PORT say where it listens."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are removed
     with tempfile.TemporaryDirectory(prefix="mien-") as uploads:
+        gc.disable()  # the imports make millions of objects, and no garbage
         # Gradio reads these when it is imported.
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
         from . import zero_gpu  # noqa: F401  # `spaces` must be imported before PyTorch
         from .server import serve
         from .service import Service
 
-        serve(Service(model or [], data, examples, samples_only), password)
+        service = Service(model or [], data, examples, samples_only)
+        gc.freeze()  # nor need later collections go through them
+        gc.enable()
+        serve(service, password)
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -27,6 +28,8 @@ WORKERS = max(2, min(4, os.cpu_count() or 1))  # each may hold a decoded photo o
 EXAMPLES = Path(__file__).parent / "examples"
 PORTRAIT = EXAMPLES / "Eileen-Collins.jpg"
 BUSY = "Mien is busy; try again in a few seconds."
+
+Kept = TypeVar("Kept")
 
 
 class BusyError(MienError):
@@ -129,10 +132,10 @@ class Service:
         self.recognizer().explain(np.zeros((8, 8, 3), np.uint8)).heatmap()
 
 
-def still_there(shot: Shot | None) -> Shot:
-    if shot is None:
+def still_there(result: Kept | None) -> Kept:
+    if result is None:
         raise MienError(f"Results are deleted after {KEEP_MINUTES} minutes; add the photo again.")
-    return shot
+    return result
 
 
 def load_photo(source: Path | bytes, name: str) -> Pixels:

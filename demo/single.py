@@ -1,24 +1,31 @@
 """The Single face tab: all probabilities, and why."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import gradio as gr
 
-from mien.images import Pixels
+from mien.images import Floats, Pixels
 
 from . import charts
 from .photos import PhotoSource
 from .service import Service, Shot, still_there
-from .widgets import Choices, notice, on, picked, render, view
+from .widgets import Choices, notice, on, photo_state, picked, render, view
 
 _INVITATION = "Add a photo or click an example to see why a face gets its label."
 _SET_OPACITY = "(value) => document.documentElement.style.setProperty('--map-opacity', value)"
 
 
+class Opened(NamedTuple):
+    """The face on show. Its maps are kept, since choosing another class does not change them."""
+
+    number: int
+    heatmaps: dict[str, Floats]
+
+
 class SingleTab:
     def __init__(self, service: Service, choices: Choices) -> None:
         self._service = service
-        self._index = gr.State(0)
+        self._opened = photo_state()
         labels = service.recognizer().labels
         with gr.Row():
             with gr.Column(scale=1, min_width=200):
@@ -36,17 +43,17 @@ class SingleTab:
                         with gr.Column(scale=2, min_width=280):
                             bars = gr.Plot(show_label=False, container=False, elem_id="single-bars")
                     maps = view(name="single-maps")
-        self._shown = [picker, self._index, result, why, maps, label, rival, bars]
+        self._shown = [picker, self._opened, result, why, maps, label, rival, bars]
         self.outputs = [self.source.shot, *self._shown, *self.source.uploads]
 
         def pick_face(shot: Shot | None, event: gr.EventData) -> tuple[Any, ...]:
             return self._face(still_there(shot), picked(event)["face"])
 
-        def pick_class(shot: Shot, index: int, other: str, event: gr.EventData) -> tuple[Any, ...]:
-            return self._explained(shot, index, picked(event)["label"], other)
+        def pick_class(shot: Shot, opened: Opened, other: str, event: gr.EventData) -> Any:
+            return self._explained(shot, opened, picked(event)["label"], other)
 
         explained = [why, maps, label, rival]
-        face = [self.source.shot, self._index]
+        face = [self.source.shot, self._opened]
         self.source.connect(choices, self._show, self._shown)
         on(picker.click, pick_face, self.source.shot, self._shown)
         on(maps.click, pick_class, [*face, rival], explained)
@@ -64,30 +71,31 @@ class SingleTab:
         return self._face(shot, shot.largest)
 
     def _nothing(self, message: str) -> tuple[Any, ...]:
-        return message, 0, gr.Column(visible=False), "", "", gr.skip(), gr.skip(), None
+        return message, None, gr.Column(visible=False), "", "", gr.skip(), gr.skip(), None
 
     def _face(self, shot: Shot, index: int) -> tuple[Any, ...]:
         if not shot.faces:
             return self._nothing(notice(f"No face was found in {shot.name}."))
         face = shot.faces[index]
+        opened = Opened(index, self._service.recognizer(shot.model).explain(face).heatmaps())
         return (
             render("single_picker", faces=shot.faces, chosen=index),
-            index,
+            opened,
             gr.Column(visible=True),
-            *self._explained(shot, index, face.emotion, face.emotion),
+            *self._explained(shot, opened, face.emotion, face.emotion),
             charts.probability_bars(face.probabilities),
         )
 
-    def _explained(self, shot: Shot | None, index: int, label: str, rival: str) -> tuple[Any, ...]:
-        shot = still_there(shot)
-        face, recognizer = shot.faces[index], self._service.recognizer(shot.model)
+    def _explained(self, shot: Shot | None, opened: Opened | None, label: str, rival: str) -> Any:
+        shot, opened = still_there(shot), still_there(opened)
+        face, recognizer = shot.faces[opened.number], self._service.recognizer(shot.model)
         if rival == label:  # then contrast it with the likeliest other class
             others = (name for name in recognizer.labels if name != label)
             rival = max(others, key=face.probabilities.__getitem__)
-        explanation = recognizer.explain(face)
-        shown = {"face": face, "label": label, "heatmaps": explanation.heatmaps()}
+        contrast = recognizer.explain(face).contrast(label, rival)
+        shown = {"face": face, "label": label, "heatmaps": opened.heatmaps}
         return (
-            render("single_why", rival=rival, contrast=explanation.contrast(label, rival), **shown),
+            render("single_why", rival=rival, contrast=contrast, **shown),
             render("single_maps", **shown),
             gr.Dropdown(recognizer.labels, value=label),
             gr.Dropdown(recognizer.labels, value=rival),
