@@ -18,7 +18,8 @@ def vectors_of(predictions: Predictions) -> Floats:
 
 
 def nearest(vector: Floats, among: Floats, count: int) -> Rows:
-    return np.argsort(-(among @ vector), kind="stable")[:count]
+    # Unlike @, einsum wakes no BLAS threads, which would spin on and halve Grad-CAM's speed.
+    return np.argsort(-np.einsum("fc,c->f", among, vector), kind="stable")[:count]
 
 
 def embedding_map(predictions: Predictions) -> tuple[Rows, Floats]:
