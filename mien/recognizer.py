@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 _BATCH = 16  # larger batches are no quicker on a CPU
 _CHUNK = 64  # crops held in memory at once
-_NEEDS_NO_MIRROR = 0.8  # above this confidence, the mirror image changed no validation face's label
+# On validation faces, the mirror image changes no label above 0.8, but still tempers confidence.
+_NEEDS_NO_MIRROR = 0.9
 
 
 @dataclass(frozen=True)

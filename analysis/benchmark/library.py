@@ -1,7 +1,9 @@
 """Photos, crops, Grad-CAM and start-up, through Python and the CLI."""
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -117,6 +119,10 @@ def start() -> dict[str, Any]:
     for name, words in commands.items():
         run = partial(subprocess.check_output, [sys.executable, "-m", *words])
         results[f"{name}, ms"] = milliseconds(run)
+    with tempfile.TemporaryDirectory() as empty:
+        first = [sys.executable, "-m", *commands["mien predict"]]
+        run = partial(subprocess.check_output, first, env=os.environ | {"MIEN_CACHE": empty})
+        results["mien predict, empty cache, ms"] = milliseconds(run, 1, warm_up=False)
     return results
 
 

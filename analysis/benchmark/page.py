@@ -55,9 +55,16 @@ def page() -> dict[str, Any]:
     council = load_image(data_folder() / "photos/council-10mp.jpg")
     family = data_folder() / "photos/family.jpg"
     started = time.perf_counter()
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        running_app([sys.executable, "app.py"], MIEN_CACHE=empty) as app,
+    ):
+        _predict(app, family.read_bytes())
+        results = {"start to first result, empty cache, s": time.perf_counter() - started}
+    started = time.perf_counter()
     with running_app([sys.executable, "app.py"]) as app:
         _predict(app, family.read_bytes())
-        results = {"start to first result, s": time.perf_counter() - started}
+        results["start to first result, s"] = time.perf_counter() - started
         _predict(app, to_jpeg(resize(council, 10_944, 4_568)))
         results["peak memory after a 50 MP photo, MB"] = megabytes(app.process.pid)
 
