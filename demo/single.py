@@ -1,6 +1,6 @@
 """The Single face tab: all probabilities, and why."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gradio as gr
 
@@ -11,6 +11,9 @@ from .photos import PhotoSource
 from .service import Service, Shot, still_there
 from .widgets import Choices, notice, on, photo_state, picked, render, view
 
+if TYPE_CHECKING:
+    from mien.explain import Explanation
+
 _INVITATION = "Add a photo or click an example to see why a face gets its label."
 _SET_OPACITY = "(value) => document.documentElement.style.setProperty('--map-opacity', value)"
 
@@ -19,6 +22,7 @@ class Opened(NamedTuple):
     """The face on show. Its maps are kept, since choosing another class does not change them."""
 
     number: int
+    explanation: "Explanation"
     heatmaps: dict[str, Floats]
 
 
@@ -77,7 +81,8 @@ class SingleTab:
         if not shot.faces:
             return self._nothing(notice(f"No face was found in {shot.name}."))
         face = shot.faces[index]
-        opened = Opened(index, self._service.recognizer(shot.model).explain(face).heatmaps())
+        explanation = self._service.recognizer(shot.model).explain(face)
+        opened = Opened(index, explanation, explanation.heatmaps())
         return (
             render("single_picker", faces=shot.faces, chosen=index),
             opened,
@@ -88,15 +93,15 @@ class SingleTab:
 
     def _explained(self, shot: Shot | None, opened: Opened | None, label: str, rival: str) -> Any:
         shot, opened = still_there(shot), still_there(opened)
-        face, recognizer = shot.faces[opened.number], self._service.recognizer(shot.model)
+        face, labels = shot.faces[opened.number], opened.explanation.labels
         if rival == label:  # then contrast it with the likeliest other class
-            others = (name for name in recognizer.labels if name != label)
+            others = (name for name in labels if name != label)
             rival = max(others, key=face.probabilities.__getitem__)
-        contrast = recognizer.explain(face).contrast(label, rival)
+        contrast = opened.explanation.contrast(label, rival)
         shown = {"face": face, "label": label, "heatmaps": opened.heatmaps}
         return (
             render("single_why", rival=rival, contrast=contrast, **shown),
             render("single_maps", **shown),
-            gr.Dropdown(recognizer.labels, value=label),
-            gr.Dropdown(recognizer.labels, value=rival),
+            gr.Dropdown(labels, value=label),
+            gr.Dropdown(labels, value=rival),
         )
