@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 
 _BATCH = 16  # larger batches are no quicker on a CPU
 _CHUNK = 64  # crops held in memory at once
-# On validation faces, the mirror image changes no label above 0.8, but still tempers confidence.
-_NEEDS_NO_MIRROR = 0.9
+# By `flip`: the confidence under which a face's mirror image is read too. On validation faces it
+# changes no label above 0.8, but still tempers confidence.
+_MIRROR_BELOW = {None: 0.9, True: np.inf, False: 0.0}
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Recognizer:
             raise ModelError(f"{model} was trained to name people, and Mien identifies nobody.")
         self.labels = list(self.config.labels)
         self.flip = self.config.flip if flip is None else flip
-        self._mirror_below = np.inf if flip else _NEEDS_NO_MIRROR * self.flip
+        self._mirror_below = _MIRROR_BELOW[flip if self.flip else False]
         self.min_face = min_face
         self.detector = open_detector(detector)
         device = device or inference_device()
@@ -149,7 +150,7 @@ class Recognizer:
             return Reading(np.empty((0, len(self.labels))), np.empty((0, 0)))
         probabilities = self.config.calibration.probabilities
         logits, embeddings = self._engine(aligned)
-        mirror_below = {None: self._mirror_below, True: np.inf, False: 0}[flip]
+        mirror_below = self._mirror_below if flip is None else _MIRROR_BELOW[flip]
         in_doubt = probabilities(logits).max(axis=1) < mirror_below
         if in_doubt.any():
             mirrored = np.ascontiguousarray(aligned[in_doubt, :, ::-1])
