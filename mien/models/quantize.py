@@ -45,17 +45,29 @@ def quantized(network: Classifier, peaks: dict[str, float]) -> Classifier:
         return network
     low = (-network.mean / network.std).min().item()
     high = ((255 - network.mean) / network.std).max().item()
-    network.backbone.register_forward_pre_hook(lambda _, inputs: _rounded(inputs[0], low, high))
+    _round_inputs(network.backbone, low, high)
     for name, layer in list(network.named_modules()):
         if name in peaks:
             layer.register_forward_hook(lambda _, __, out, top=peaks[name]: _rounded(out, 0, top))
         if isinstance(layer, nn.Conv2d):
-            rounding = _RoundedWeights(layer.weight)
-            layer.weight.data = (
-                _balanced_rounding(layer.weight.data / rounding.steps) * rounding.steps
-            )
-            register_parametrization(layer, "weight", rounding)
+            _round_weights(layer)
     return network
+
+
+def quantize_convolution(layer: nn.Conv2d, low: float, high: float) -> None:
+    """For a network without ReLUs: round one layer, whose inputs lie between `low` and `high`."""
+    _round_inputs(layer, low, high)
+    _round_weights(layer)
+
+
+def _round_inputs(layer: nn.Module, low: float, high: float) -> None:
+    layer.register_forward_pre_hook(lambda _, inputs: _rounded(inputs[0], low, high))
+
+
+def _round_weights(layer: nn.Conv2d) -> None:
+    rounding = _RoundedWeights(layer.weight)
+    layer.weight.data = _balanced_rounding(layer.weight.data / rounding.steps) * rounding.steps
+    register_parametrization(layer, "weight", rounding)
 
 
 def _rounded(values: Tensor, low: float, high: float) -> Tensor:
