@@ -2,9 +2,10 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -14,6 +15,8 @@ from mien.errors import ImageError
 if TYPE_CHECKING:
     from mien.face import Face
     from mien.images import Pixels
+
+Result = TypeVar("Result")
 
 
 def predict(
@@ -34,18 +37,22 @@ def predict(
     from mien.recognizer import Recognizer
 
     recognizer = Recognizer(model, detector=detector, flip=flip, min_face=min_face)
+
+    def read(path: Path) -> tuple["Pixels", list["Face"]]:
+        if path.is_dir():
+            raise ImageError(f"The folder {path} has no photos.")
+        image = load_image(path)
+        return image, recognizer.analyze(image, only)
+
     failed = False
-    for path in list(_files(photos, out)):
+    for path, job in _one_ahead(read, list(_files(photos, out))):
         try:
-            if path.is_dir():
-                raise ImageError(f"The folder {path} has no photos.")
-            image = load_image(path)
+            image, faces = job.result()
         except ImageError as error:
             failed = True
             line = json.dumps({"file": str(path), "error": str(error)}) if as_json else str(error)
             typer.echo(line, err=not as_json)
             continue
-        faces = recognizer.analyze(image, only)
         if as_json:
             typer.echo(json.dumps({"file": str(path), **results_json(faces)}))
         else:
@@ -53,6 +60,19 @@ def predict(
         if out:
             _save(out, path.stem, image, faces, recognizer.labels)
     raise typer.Exit(int(failed))
+
+
+def _one_ahead(
+    read: Callable[[Path], Result], paths: list[Path]
+) -> Iterator[tuple[Path, Future[Result]]]:
+    """Decoding and saving leave a core idle, so each photo is begun before its turn."""
+    with ThreadPoolExecutor(2) as pool:
+        begun = []
+        for path in paths:
+            begun.append((path, pool.submit(read, path)))
+            if len(begun) > 1:
+                yield begun.pop(0)
+        yield from begun
 
 
 def _files(paths: list[Path], out: Path | None) -> Iterator[Path]:
