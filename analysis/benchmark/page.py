@@ -54,19 +54,15 @@ def _predict(app: RunningApp, photo: bytes) -> None:
 def page() -> dict[str, Any]:
     council = load_image(data_folder() / "photos/council-10mp.jpg")
     family = data_folder() / "photos/family.jpg"
-    started = time.perf_counter()
-    with (
-        tempfile.TemporaryDirectory() as empty,
-        running_app([sys.executable, "app.py"], MIEN_CACHE=empty) as app,
-    ):
-        _predict(app, family.read_bytes())
-        results = {"start to first result, empty cache, s": time.perf_counter() - started}
-    started = time.perf_counter()
-    with running_app([sys.executable, "app.py"]) as app:
-        _predict(app, family.read_bytes())
-        results["start to first result, s"] = time.perf_counter() - started
-        _predict(app, to_jpeg(resize(council, 10_944, 4_568)))
-        results["peak memory after a 50 MP photo, MB"] = megabytes(app.process.pid)
+    results = {}
+    with tempfile.TemporaryDirectory() as cache:
+        for title in ("start to first result, empty cache, s", "start to first result, s"):
+            started = time.perf_counter()
+            with running_app([sys.executable, "app.py"], MIEN_CACHE=cache) as app:
+                _predict(app, family.read_bytes())
+                results[title] = time.perf_counter() - started
+                _predict(app, to_jpeg(resize(council, 10_944, 4_568)))
+                results["peak memory after a 50 MP photo, MB"] = megabytes(app.process.pid)
 
     with _app_and_browser() as (app, browser, folder):
         tab = browser.new_page()
