@@ -13,7 +13,7 @@ from mien.evaluation import Study
 from mien.evaluation.table import read_predictions
 from mien.training.answers import Answers, Logits, read_answers
 from mien.training.augment import _compressed, augment
-from mien.training.data import prepare
+from mien.training.data import Examples, TrainingData, prepare
 from mien.training.ensemble import fit_weights
 from mien.training.finish import finish
 from mien.training.losses import Loss
@@ -95,13 +95,31 @@ def test_losses_equal_their_definitions():
 
     def loss(**keys):
         recipe = Recipe(data="any", **({"label_smoothing": 0} | keys))
-        return pytest.approx(Loss(recipe, data, "cpu")(logits, targets, None).item(), rel=1e-5)
+        found = Loss(recipe, data, "cpu")(logits, targets, torch.arange(10), None)
+        return pytest.approx(found.item(), rel=1e-5)
 
     plain = cross_entropy(logits, labels, reduction="none")
     assert loss(label_smoothing=0.2) == cross_entropy(logits, labels, label_smoothing=0.2).item()
     assert loss(class_weights=True) == cross_entropy(logits, labels, weight=1 / shares).item()
     assert loss(loss="focal", focal_gamma=3) == (plain * (1 - (-plain).exp()) ** 3).mean().item()
     assert loss(loss="logit-adjusted") == cross_entropy(logits + shares.log(), labels).item()
+
+
+def test_each_face_is_given_the_prior_of_its_own_data_set():
+    labels, sources = np.array([0, 0, 0, 1, 0, 1, 1, 1]), np.repeat([0, 1], 4)
+    train = Examples(np.empty(8), np.eye(2, dtype="float32")[labels], np.arange(8))
+    data = TrainingData(("a", "b"), train, sources, np.ones(8), {}, {}, {}, 0, "")
+    recipe = Recipe(data=["first", "second"], given_priors={"first": 1, "second": 0.5})
+    loss = Loss(recipe.model_copy(update={"label_smoothing": 0}), data, "cpu")
+
+    def chance_of_a(row):  # for a network that has no opinion
+        found = loss(torch.zeros(1, 2), torch.eye(2)[:1], torch.tensor([row]), None)
+        return (-found).exp().item()
+
+    assert chance_of_a(0) == pytest.approx(3 / 4)
+    assert chance_of_a(7) == pytest.approx(1 / (1 + 3**0.5))
+    with pytest.raises(ValueError, match="names 'third', which is not in 'data'"):
+        Recipe(data="first", given_priors={"third": 1})
 
 
 def test_the_rate_halves_on_a_plateau():

@@ -58,9 +58,10 @@ class TrainingData:
         rows = np.repeat(np.arange(len(self.train)), np.diff(ends, prepend=0))
         return random.permutation(rows)
 
-    def class_shares(self) -> Floats:
-        """The class prior as the network meets it."""
-        return np.average(self.train.targets, axis=0, weights=self.repeats)
+    def class_shares(self, source: int | None = None) -> Floats:
+        """The class prior as the network meets it, in one data set or in all."""
+        weights = self.repeats if source is None else self.repeats * (self.sources == source)
+        return np.average(self.train.targets, axis=0, weights=weights)
 
 
 def prepare(recipe: Recipe, data: Path | None) -> TrainingData:

@@ -48,6 +48,8 @@ class Recipe(BaseModel):
     drop_path: Share = 0.0
 
     loss: Literal["cross-entropy", "logit-adjusted", "focal"] = "cross-entropy"
+    # By data set: the share of its own class prior that the network is told, and so does not learn.
+    given_priors: dict[str, Annotated[float, Field(ge=0, le=2)]] = {}
     focal_gamma: float = Field(2.0, ge=0)
     class_weights: bool = False
     label_smoothing: Share = 0.1  # people disagree on about a tenth of faces
@@ -87,6 +89,8 @@ class Recipe(BaseModel):
     def _keys_agree(self) -> "Recipe":
         if self.fold and self.fold > (self.folds or 0):
             raise ValueError("'fold' must be one of the 'folds'")
+        if strangers := sorted(set(self.given_priors) - set(self.data)):
+            raise ValueError(f"'given_priors' names '{strangers[0]}', which is not in 'data'")
         if self.folds and self.test_share:
             raise ValueError("'folds' and 'test_share' both set faces aside; choose one")
         return self

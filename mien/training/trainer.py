@@ -105,7 +105,7 @@ class Trainer:
             faces = augment(resized(shown.render(self.pictures), size), recipe.augment, random)
             targets = shown.blended(self.targets).to(hardware.device)  # (batch, classes)
             logits = hardware.run(self.network, faces.permute(0, 2, 3, 1))  # (batch, classes)
-            loss = self.loss(logits, targets, None if marks is None else marks[batch])
+            loss = self.loss(logits, targets, shown.rows, None if marks is None else marks[batch])
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
@@ -169,7 +169,7 @@ class Trainer:
             ) from error
         if is_new and recipe.start_from:
             _take_weights(network, Checkpoint.open(recipe.start_from), self.config.labels)
-        layers = dict(network.backbone.named_modules())
+        layers = dict(network.backbone.named_modules()) | dict(network.backbone.named_parameters())
         for name in recipe.frozen:
             if name not in layers:
                 raise RecipeError(f"'frozen' names '{name}', which {recipe.backbone} lacks.")
