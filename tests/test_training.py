@@ -51,6 +51,16 @@ def test_a_resumed_run_equals_an_unbroken_one(colours, tmp_path):
         Trainer(recipe, resume=reopened)
 
 
+def test_a_frozen_backbone_keeps_even_its_running_statistics(colours, tmp_path):
+    run = Run.create(tiny(colours, frozen=[""], augment="mirror", epochs=1), tmp_path)
+    trainer = Trainer(run.recipe)
+    before = {name: tensor.clone() for name, tensor in trainer.network.state_dict().items()}
+    list(trainer.epochs(run))
+    after = trainer.network.state_dict()
+    changed = {name for name in before if not before[name].equal(after[name])}
+    assert changed == {"head.3.weight", "head.3.bias"}
+
+
 def test_training_can_start_from_another_model(colours, recognizer):
     def first_weights(**keys):
         recipe = tiny(colours, backbone="resnet18.tv_in1k", start_from="default", **keys)

@@ -20,7 +20,7 @@ def augment(faces: Tensor, strength: str, random: np.random.Generator) -> Tensor
     if strength == "none":
         return faces
     faces = torch.where(_chance(faces, 0.5), faces.flip(3), faces)
-    if strength == "geometric":
+    if strength in ("mirror", "geometric"):
         return faces
     faces = _recolour(faces, grey_share=0.15 if strength == "rough" else 0.0)
     if strength == "rough":

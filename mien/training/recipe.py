@@ -24,7 +24,7 @@ class Recipe(BaseModel):
     predict: Literal["expression", "subject"] = "expression"
     vote_power: float = Field(1.0, gt=0, le=20)  # above 1, a majority counts for more
     balance: float = Field(0.0, ge=0, le=1)  # 0 draws classes as they occur, 1 equally often
-    augment: Literal["none", "geometric", "standard", "rough"] = "standard"
+    augment: Literal["none", "mirror", "geometric", "standard", "rough"] = "standard"
     blend: float = Field(0.0, ge=0, le=1)  # the share of faces that get another mixed in
 
     validation_share: Share = 0.1  # for sets without a valid split

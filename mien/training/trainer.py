@@ -94,6 +94,9 @@ class Trainer:
         batches = order.tensor_split(max(1, len(views) // recipe.batch_size))
 
         self.network.train()
+        for name, layer in self.network.backbone.named_modules():
+            if name in recipe.frozen:
+                layer.eval()  # or batch norm's running statistics would still drift
         total_loss, total_right = torch.zeros(2, device=hardware.device)
         title = f"Epoch {epoch + 1} of {recipe.epochs}"
         for step, batch in enumerate(track(batches, title, transient=True)):

@@ -60,7 +60,7 @@ def draw_views(data: TrainingData, recipe: Recipe, random: np.random.Generator) 
 
 def _warps(count: int, strength: str, random: np.random.Generator) -> Floats:
     """Landmarks are never exact, heads turn, and data sets frame their faces differently."""
-    is_warped = random.random(count) < (0 if strength == "none" else _WARPED)
+    is_warped = random.random(count) < (0 if strength in ("none", "mirror") else _WARPED)
     turn, zoom, stretch, shear, right, down = random.uniform(-1, 1, (6, count)) * is_warped
     angle = np.radians(15 if strength == "geometric" else 10) * turn
     width, height = 1 + 0.12 * zoom + 0.06 * stretch, 1 + 0.12 * zoom
