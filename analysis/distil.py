@@ -3,9 +3,10 @@
 from .arms import joined, trained
 
 TEACHERS = ("teacher-convnext", "teacher-dino")
+STUDENTS = ("default", "best-dino")
 
 if __name__ == "__main__":
     joined("distilled/teacher", [trained(f"distilled/{name}") for name in TEACHERS])
-    default = trained("distilled/default")
-    best = joined("distilled/best", [default, trained("distilled/best-dino")])
+    best = joined("distilled/best", [trained(f"distilled/{name}") for name in STUDENTS])
+    default = trained("distilled/refitted")
     print(f"python -m analysis.ship {default.folder}\npython -m analysis.ship {best} best")

@@ -15,6 +15,7 @@ from mien.models.checkpoint import shipped_models
 from .results_file import save_results
 from .wider import corners, wider_photos
 
+_HALF_THE_VOTERS = 5
 _CHANGES: dict[str, Callable[[Pixels], Pixels]] = {
     "shrunk to 24 px": lambda face: resize(face, 24, 24),
     "grey": lambda face: face.mean(axis=2).astype(np.uint8),
@@ -45,7 +46,14 @@ def label_kept_at_32_px(recognizer: Recognizer) -> dict[str, float]:
 def measure(recognizer: Recognizer) -> dict[str, Any]:
     results = {}
     for name in ("rafdb", "ferplus", "ckplus"):
-        results[name] = findings.overview(Study.run(recognizer, name))
+        study = Study.run(recognizer, name)
+        results[name] = findings.overview(study)
+        if (votes := study.predictions.votes) is not None:
+            right = study.predictions.correct[votes.max(axis=1) > _HALF_THE_VOTERS]
+            results[f"{name} with over half the votes"] = {
+                "faces": len(right),
+                "accuracy": float(right.mean()),
+            }
     rafdb = load_dataset("rafdb")
     faces = [rafdb.image(row) for row in range(len(rafdb))]
     for name, change in _CHANGES.items():

@@ -137,7 +137,7 @@ def test_a_wrong_recipe_gets_one_sentence(tmp_path, text, message):
 
 def test_the_shipped_models_were_trained_by_the_shipped_recipes():
     networks = [Checkpoint.open().config, *Checkpoint.open("best").config.members]
-    for config, name in zip(networks, ["default", "default", "best-dino"], strict=True):
+    for config, name in zip(networks, ["refitted", "default", "best-dino"], strict=True):
         recipe = read_recipe(ROOT / f"analysis/recipes/distilled/{name}.toml")
         assert Recipe.model_validate(config.recipe) == recipe
 
