@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 
 from analysis.examples import swaying, write_clip
 from mien import MienError
-from mien.images import shrink_to
+from mien.detection import MTCNN
+from mien.images import load_image, shrink_to
 from mien.video import FaceFollower, annotate_video
 from mien.video.tracking import Smoother, Tracker
 
@@ -64,6 +66,19 @@ def test_a_close_call_does_not_flicker():
 @pytest.fixture(scope="module")
 def frames(group):
     return list(swaying(group[:, :756], (400, 240), 20))
+
+
+def test_a_false_face_in_one_frame_gets_no_number(recognizer, real_data, tmp_path):
+    family = load_image(real_data("photos") / "photos/family.jpg")
+    clip = write_clip(tmp_path / "clip.mp4", list(swaying(family, (1280, 720), 150)))
+    assert list(annotate_video(recognizer, clip).spells) == [1, 2, 3, 4]
+
+
+def test_a_doubtful_face_counts_from_its_second_sighting(recognizer, frames, monkeypatch):
+    monkeypatch.setattr("mien.video.follower.MTCNN", replace(MTCNN, sure=1.0))
+    follower = FaceFollower(recognizer)
+    seen = [list(follower.update(frame, number / 10)) for number, frame in enumerate(frames)]
+    assert seen == [[]] + [[1, 2]] * 19
 
 
 def test_the_follower_keeps_numbers_through_empty_frames(recognizer, frames):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mien.detection import MIN_FACE, mtcnn
-from mien.detection.boxes import Detections, squared
+from mien.detection import MIN_FACE, MTCNN, mtcnn
+from mien.detection.boxes import Detections, iou, squared
 from mien.face import Face
 from mien.images import ImageSource, Pixels, load_image
 from mien.recognizer import Recognizer
@@ -15,6 +15,7 @@ from mien.video.tracking import Smoother, Tracker
 _SEARCH_EVERY = 0.2  # seconds; in between, faces are looked for only where they should be
 _SEARCH_AT_LEAST_EVERY = 0.6
 _CLASSIFY_EVERY = 0.05  # smoothing would hide anything quicker
+_SAME_PLACE = 0.2  # IoU
 _FACES_PER_SHORT_SIDE = 18  # the smallest face looked for is 40 px at 720p
 
 
@@ -28,6 +29,7 @@ class FaceFollower:
         self._searched = self._classified = -math.inf
         self._frames_since_search = 0
         self._mirror = False
+        self._last_search = Detections()
 
     def update(
         self, frame: ImageSource, time: float, only: Sequence[str] | str | None = None
@@ -68,4 +70,8 @@ class FaceFollower:
         usual = max(MIN_FACE, pyramid.size.min() / _FACES_PER_SHORT_SIDE)
         found = self._recognizer.detector.detect(frame, self._recognizer.min_face or usual)
         # The same network places every box in every frame, so that boxes do not jump.
-        return mtcnn.confirm(pyramid, np.vstack([expected, squared(found.boxes)]))
+        found = mtcnn.confirm(pyramid, np.vstack([expected, squared(found.boxes)]))
+        # Over many frames, some fold of cloth passes for a face. So a doubtful one must come twice.
+        known, self._last_search = np.vstack([expected, self._last_search.boxes]), found
+        is_known = (iou(found.boxes, known) > _SAME_PLACE).any(axis=1)
+        return found[is_known | (found.scores > MTCNN.sure)]
