@@ -172,7 +172,7 @@ class Trainer:
             ) from error
         if is_new and recipe.start_from:
             _take_weights(network, Checkpoint.open(recipe.start_from), self.config.labels)
-        layers = dict(network.backbone.named_modules()) | dict(network.backbone.named_parameters())
+        layers = dict(network.backbone.named_modules())
         for name in recipe.frozen:
             if name not in layers:
                 raise RecipeError(f"'frozen' names '{name}', which {recipe.backbone} lacks.")
