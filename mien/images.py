@@ -144,11 +144,10 @@ def _large_jpeg(header: Image.Image, content: bytes) -> Pixels | None:
     orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
     if orientation not in _EXIF_TURNS:
         return None
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if pixels is None:
         return None
-    cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
     turn = _EXIF_TURNS[orientation]
     return np.asarray(pixels if turn is None else cv2.rotate(pixels, turn))
 
