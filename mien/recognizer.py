@@ -28,9 +28,9 @@ if TYPE_CHECKING:
 
 _BATCH = 16  # larger batches are no quicker on a CPU
 _CHUNK = 64  # crops held in memory at once
-# By `flip`: the confidence under which a face's mirror image is read too. On validation faces it
-# changes no label above 0.8, but still tempers confidence.
-_MIRROR_BELOW = {None: 0.9, True: np.inf, False: 0.0}
+# By `flip`: the confidence under which a face's mirror image is read too. On validation faces,
+# mirroring surer ones as well gains no accuracy.
+_MIRROR_BELOW = {None: 0.7, True: np.inf, False: 0.0}
 
 
 @dataclass(frozen=True)

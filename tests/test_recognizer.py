@@ -180,7 +180,7 @@ def test_the_mirror_image_is_read_only_where_there_is_doubt(recognizer, group):
     clear = np.stack([face.crop for face in recognizer.analyze(group)])
     crops = np.concatenate([clear, clear // 2 + np.roll(clear, 1, axis=0) // 2, clear[:, ::-1]])
     once, twice = (Recognizer(flip=flip).read(crops).probabilities for flip in (False, True))
-    is_sure = once.max(axis=1, keepdims=True) >= 0.9
+    is_sure = once.max(axis=1, keepdims=True) >= 0.7
     assert 0 < is_sure.sum() < len(crops)
     assert (np.abs(once - twice).max(axis=1) > 0).all()
     assert recognizer.read(crops).probabilities == pytest.approx(np.where(is_sure, once, twice))
