@@ -40,8 +40,11 @@ def start(
         # Gradio reads these when it is imported.
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
         from . import zero_gpu  # noqa: F401  # `spaces` must be imported before PyTorch
-        from .server import serve
+        from .head_start import compiling
         from .service import Service
+
+        with compiling(model[0] if model else "default"):
+            from .server import serve
 
         service = Service(model or [], data, examples, samples_only)
         gc.freeze()  # nor need later collections go through them
