@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from mien.evaluation import Predictions
 from mien.evaluation.boundary import margins
 from mien.evaluation.confidence import accuracy_by_coverage, reliability
+from mien.face import percent
 from mien.palette import colour_of
 
 _GRID, _LINE = "rgba(128,128,128,0.3)", "#56B4E9"
@@ -34,7 +35,7 @@ def probability_bars(probabilities: Mapping[str, float]) -> go.Figure:
         y=list(probabilities),
         orientation="h",
         marker={"color": [colour_of(name) for name in probabilities], "line": _OUTLINE},
-        texttemplate="%{x:.0%}",
+        text=list(map(percent, probabilities.values())),
         textposition="outside",
         cliponaxis=False,
         hovertemplate="%{y}: %{x:.1%}<extra></extra>",

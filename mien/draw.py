@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mien.detection.boxes import centres
-from mien.face import Face
+from mien.face import Face, percent
 from mien.images import Floats, Pixels, resize, shrink_to
 from mien.layout import place_tags
 from mien.palette import INK, colour_of
@@ -53,7 +53,7 @@ def annotate(
 
 
 def tag_text(number: int, face: Face, two_lines: bool = False) -> str:
-    confidence = f"{face.confidence:.0%}{'?' if face.warnings else ''}"
+    confidence = percent(face.confidence) + ("?" if face.warnings else "")
     if two_lines:
         return f"#{number} {confidence}\n{face.emotion}"
     return f"#{number} {face.emotion} {confidence}"

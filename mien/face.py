@@ -53,6 +53,11 @@ class Face:
         ]
 
 
+def percent(share: float) -> str:
+    """Never rounded up to 100%, which would claim certainty."""
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def table_columns(labels: Sequence[str]) -> list[str]:
     return ["emotion", "confidence", "x", "y", "width", "height", "warnings", *labels]
 

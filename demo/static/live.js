@@ -142,7 +142,7 @@ function drawSide(now) {
     const chance = chosen?.probabilities[label] ?? 0;
     const [name, bar, text] = bars.rows[row].querySelectorAll("th, i, b");
     name.textContent = label;
-    text.textContent = `${Math.round(chance * 100)}%`;
+    text.textContent = chance >= 0.995 && chance < 1 ? ">99%" : `${Math.round(chance * 100)}%`;
     Object.assign(bar.style, { width: `${chance * 100}%`, background: colours[label] });
     pen.fillText(label, 0, (row + 0.7) * lane);
   });

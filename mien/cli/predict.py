@@ -87,11 +87,13 @@ def _files(paths: list[Path], out: Path | None) -> Iterator[Path]:
 
 
 def _print_faces(path: Path, faces: list["Face"]) -> None:
+    from mien.face import percent
+
     if not faces:
         typer.echo(f"{path}: no face found")
         return
     rows = (
-        (number, face.emotion, f"{face.confidence:.0%}", face.box, ", ".join(face.warnings))
+        (number, face.emotion, percent(face.confidence), face.box, ", ".join(face.warnings))
         for number, face in enumerate(faces, 1)
     )
     print_table(str(path), ["#", "Looks like", "Confidence", "x, y, width, height", "Note"], rows)

@@ -7,6 +7,7 @@ import jinja2
 
 from mien.draw import heat_colours, overlay
 from mien.evaluation.averages import attention_shares
+from mien.face import percent
 from mien.images import Pixels, shrink_to, to_jpeg
 from mien.palette import colour_of
 
@@ -33,7 +34,7 @@ def environment(*more_folders: Path) -> jinja2.Environment:
     made.filters |= {
         "url": picture_url,
         "colour": colour_of,
-        "percent": "{:.0%}".format,
+        "percent": percent,
         "thousands": "{:,}".format,
     }
     made.globals |= {
