@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mien.face import Face
     from mien.recognizer import Recognizer
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "DatasetError",
     "Face",

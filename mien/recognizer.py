@@ -81,7 +81,8 @@ class Recognizer:
         form = f"classifier-{self.checkpoint.fingerprint}-{'int8' if self._peaks else 'float'}"
         self.fingerprint = digest(form, str(self._mirror_below))  # of all that decides answers
         shape = (self.config.size, self.config.size)
-        run = from_pytorch(form if cache else None, self._build_network, shape, device)
+        key = form if cache else None
+        run = from_pytorch(key, self._build_network, shape, device, int8=bool(self._peaks))
         self._engine = Engine(run, _BATCH)
 
     def analyze(self, image: ImageSource, only: Sequence[str] | str | None = None) -> list[Face]:

@@ -76,15 +76,17 @@ class Engine:
         return [np.concatenate(outputs) for outputs in zip(*parts, strict=True)]
 
 
-def from_pytorch(key: str | None, build: Callable[[], nn.Module], shape: Shape, device: str) -> Run:
+def from_pytorch(
+    key: str | None, build: Callable[[], nn.Module], shape: Shape, device: str, int8: bool
+) -> Run:
     """`key` names the cached form, if one is wanted; `build` is called only if needed."""
     if device != "cpu":
         return eager(build(), device)
     if key:
         path = cache_folder("networks") / f"{key}-{__version__}.onnx"
-        return _compile(_exported(path, build, shape))
+        return _compile(_exported(path, build, shape), int8)
     with tempfile.TemporaryDirectory() as folder:
-        return _compile(_exported(Path(folder, "network.onnx"), build, shape))
+        return _compile(_exported(Path(folder, "network.onnx"), build, shape), int8)
 
 
 def from_onnx(path: Path) -> Run:
@@ -111,10 +113,11 @@ def eager(network: nn.Module, device: str) -> Run:
     return run
 
 
-def _compile(model: Any) -> Run:
-    # OpenVINO picks bfloat16 where the CPU has it, and float32 elsewhere.
+def _compile(model: Any, int8: bool = False) -> Run:
     settings = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-    if os.environ.get("ONEDNN_MAX_CPU_ISA"):  # it would pick bfloat16, and then lack the kernels
+    # OpenVINO picks bfloat16 where the CPU has it, even if told to imitate one that has not.
+    # Beside integers that saves no time, and its coarse scores let false faces through.
+    if int8 or os.environ.get("ONEDNN_MAX_CPU_ISA"):
         settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = _core().compile_model(model, "CPU", settings).create_infer_request()
     return lambda pictures: list(request.infer(pictures).to_tuple())

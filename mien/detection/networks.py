@@ -46,7 +46,7 @@ def build(name: str, int8: bool = False) -> nn.Module:
 def engine(name: str) -> Engine:
     int8 = has_fast_int8(inference_device())
     key = f"{name}-{version('facenet-pytorch')}-{'int8' if int8 else 'float'}"
-    run = from_pytorch(key, lambda: build(name, int8), SHAPES[name], inference_device())
+    run = from_pytorch(key, lambda: build(name, int8), SHAPES[name], inference_device(), int8)
     return Engine(run, _BATCH_SIZES[name])
 
 
