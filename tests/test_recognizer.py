@@ -18,6 +18,7 @@ from analysis.wider import detection_scores, wider_photos
 from mien import MienError, ModelError, Recognizer
 from mien.detection import fallback, find_faces, mtcnn, networks, yunet
 from mien.draw import annotate
+from mien.face import percent
 from mien.images import load_image, resize, shrink_to
 from mien.models.network import load_network
 from mien.models.quantize import safe_peaks
@@ -67,7 +68,7 @@ def test_yunet_answers_as_opencv_does(yunet_file, group):
     original = cv2.FaceDetectorYN.create(str(yunet_file), "", picture.shape[1::-1], 0.7)
     expected = original.detect(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1]
     expected = expected[expected[:, 0].argsort()]
-    faces = Recognizer(detector=yunet_file).analyze(picture)
+    faces = Recognizer(detector=yunet_file, min_face=16).analyze(picture)  # so it is not shrunk
     assert len(faces) == len(expected) == 2
     # Neighbouring cells score almost alike, so in bfloat16 another of them may win.
     assert np.array([face.box for face in faces]) == pytest.approx(expected[:, :4], abs=5)
@@ -174,6 +175,11 @@ def test_classify_takes_lists_only(recognizer):
     assert recognizer.classify([]).shape == (0, 7)
     with pytest.raises(MienError, match="pass \\[face\\]"):
         recognizer.classify(noise(0))
+
+
+def test_only_certainty_is_shown_as_100_percent():
+    shown = [percent(share) for share in (0, 0.9949, 0.995, 0.99999, 1)]
+    assert shown == ["0%", "99%", ">99%", ">99%", "100%"]
 
 
 def test_the_mirror_image_is_read_only_where_there_is_doubt(recognizer, group):

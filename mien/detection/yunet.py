@@ -16,7 +16,7 @@ REPOSITORY, FILE = "opencv/face_detection_yunet", "face_detection_yunet_2023mar.
 THRESHOLD = 0.7
 
 _STRIDES = (8, 16, 32)  # it answers on three grids of cells, each this many pixels apart
-_SMALLEST_FACE = 20  # the photo is shrunk until the smallest wanted face has this size
+_SMALLEST_FACE = 16  # the photo is shrunk until the smallest wanted face has this size
 _LARGE_FACE = 200  # it misses faces much larger than this, so a small copy is searched for them
 _OVERVIEW_SIDE = 256
 
