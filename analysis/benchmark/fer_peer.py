@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ from pathlib import Path
 
 
 def fer_milliseconds(pictures: list[Path]) -> float | None:
-    """The mean time per picture, if MIEN_FER_PYTHON names a Python that has `fer`."""
+    """The median time for a picture, if MIEN_FER_PYTHON names a Python that has `fer`."""
     if python := os.environ.get("MIEN_FER_PYTHON"):
         printed = subprocess.check_output([python, __file__, *pictures], stderr=subprocess.DEVNULL)
         return json.loads(printed.splitlines()[-1])
@@ -22,7 +23,9 @@ if __name__ == "__main__":
 
     detector, paths = FER(mtcnn=True), sys.argv[1:]
     detector.detect_emotions(cv2.imread(paths[0]))
-    started = time.perf_counter()
+    times = []
     for path in paths:
+        started = time.perf_counter()
         detector.detect_emotions(cv2.imread(path))
-    print(1000 * (time.perf_counter() - started) / len(paths))
+        times.append(1000 * (time.perf_counter() - started))
+    print(statistics.median(times))

@@ -57,7 +57,8 @@ def photos() -> dict[str, Any]:
     results: dict[str, Any] = {"wider": race([photo.content for photo in wider], rounds=1)}
     for file in ("council-10mp.jpg", "solvay-1927.jpg", "portrait-7mp.jpg"):
         path = data_folder() / "photos" / file
-        results[file] = race([path.read_bytes()], rounds=7) | {"fer ms": fer_milliseconds([path])}
+        results[file] = race([path.read_bytes()], rounds=7)
+        results[file]["fer ms"] = fer_milliseconds([path] * 7)
     return results
 
 

@@ -54,15 +54,17 @@ def _predict(app: RunningApp, photo: bytes) -> None:
 def page() -> dict[str, Any]:
     council = load_image(data_folder() / "photos/council-10mp.jpg")
     family = data_folder() / "photos/family.jpg"
-    results = {}
+    huge = to_jpeg(resize(council, 10_944, 4_568))
+    results, peaks = {}, []
     with tempfile.TemporaryDirectory() as cache:
         for title in ("start to first result, empty cache, s", "start to first result, s"):
             started = time.perf_counter()
             with running_app([sys.executable, "app.py"], MIEN_CACHE=cache) as app:
                 _predict(app, family.read_bytes())
                 results[title] = time.perf_counter() - started
-                _predict(app, to_jpeg(resize(council, 10_944, 4_568)))
-                results["peak memory after a 50 MP photo, MB"] = megabytes(app.process.pid)
+                _predict(app, huge)
+                peaks.append(megabytes(app.process.pid))
+    results["peak memory after a 50 MP photo, MB"] = max(peaks)
 
     with _app_and_browser() as (app, browser, folder):
         tab = browser.new_page()
