@@ -1,3 +1,4 @@
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from gradio_client import Client, handle_file
 from PIL import Image
 
-from demo import service
+from demo import head_start, service
 from demo.explorer import uploads
 from mien import MienError
 from mien.face import results_json
@@ -90,6 +91,17 @@ def test_uploads_are_gone_when_the_app_stops():
         (path,) = httpx.post(f"{app.url}/gradio_api/upload", files={"files": b"x"}).json()
         assert Path(path).exists()
     assert not Path(path).exists()
+
+
+def test_the_head_start_leaves_nothing_to_compile(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
+    monkeypatch.setenv("MIEN_DEVICE", "cpu")
+    with head_start.compiling("default"):
+        pass
+    program = (
+        "import sys, mien; mien.Recognizer().analyze(sys.argv[1]); print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, GROUP], text=True) == "False\n"
 
 
 def test_overload_gets_busy_and_not_a_hang(monkeypatch):

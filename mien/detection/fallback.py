@@ -23,8 +23,11 @@ def looks_upright(image: Pixels, found: Detections) -> bool:
     """Whether the surest face convinces as it is, and not when turned. That spares a search."""
     if len(found) == 0:
         return False
-    square = squared(found.boxes[[found.scores.argmax()]])
-    (crop,) = mtcnn.Pyramid(image).crops(square, 48)
+    (square,) = squared(found.boxes[[found.scores.argmax()]])
+    left, top, right, bottom = np.ceil(square).astype(int).clip(0)
+    # A pyramid of the face alone spares halving the whole photo again.
+    pyramid = mtcnn.Pyramid(image[top:bottom, left:right])
+    (crop,) = pyramid.crops(square[None] - [left, top, left, top], 48)
     views = np.stack([crop, *(cv2.rotate(crop, turn) for turn in TURNS)])
     as_it_is, *on_its_side = networks.engine("ONet")(views)[2][:, 1]
     return bool(as_it_is > _CONVINCING and max(on_its_side) < _UNCONVINCING)
