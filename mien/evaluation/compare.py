@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # its parts load on first use, which keeps them out of the app's start
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 from mien.errors import DatasetError
 from mien.evaluation.metrics import Metrics
@@ -26,7 +26,7 @@ class Comparison:
     def p_value(self) -> float:
         """McNemar's exact test: only faces on which just one model is right carry evidence."""
         changed = len(self.fixed) + len(self.broken)
-        return float(binomtest(len(self.fixed), changed).pvalue) if changed else 1.0
+        return float(scipy.stats.binomtest(len(self.fixed), changed).pvalue) if changed else 1.0
 
 
 def compare(before: Predictions, after: Predictions) -> Comparison:

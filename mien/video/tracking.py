@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # its parts load on first use, which keeps them out of the app's start
 
 from mien.detection.boxes import centres, sides
 from mien.images import Floats
@@ -58,7 +58,7 @@ class Tracker:
             _distances(boxes, last_boxes) + _STOPPED_PENALTY,
         ).clip(max=_FARTHEST_MATCH)
         numbers = [0] * len(boxes)
-        for row, column in zip(*linear_sum_assignment(costs), strict=True):
+        for row, column in zip(*scipy.optimize.linear_sum_assignment(costs), strict=True):
             if costs[row, column] < _FARTHEST_MATCH:
                 self.tracks[column].move_to(boxes[row], time)
                 numbers[row] = self.tracks[column].number
