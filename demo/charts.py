@@ -40,7 +40,7 @@ def probability_bars(probabilities: Mapping[str, float]) -> go.Figure:
         cliponaxis=False,
         hovertemplate="%{y}: %{x:.1%}<extra></extra>",
     )
-    x_axis = {"range": [0, 1.16], "tickvals": [0, 0.5, 1], **_PERCENT}
+    x_axis = {"range": [0, 1.25], "tickvals": [0, 0.5, 1], **_PERCENT}
     return _figure([bars], x_axis, {"autorange": "reversed", "showgrid": False, "ticksuffix": " "})
 
 
