@@ -43,7 +43,7 @@ def start(
         from .head_start import compiling
         from .service import Service
 
-        with compiling(model[0] if model else "default"):
+        with compiling(model or []):
             from .server import serve
 
         service = Service(model or [], data, examples, samples_only)

@@ -96,7 +96,7 @@ def test_uploads_are_gone_when_the_app_stops():
 def test_the_head_start_leaves_nothing_to_compile(tmp_path, monkeypatch):
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
     monkeypatch.setenv("MIEN_DEVICE", "cpu")
-    with head_start.compiling("default"):
+    with head_start.compiling([]):
         pass
     program = (
         "import sys, mien; mien.Recognizer().analyze(sys.argv[1]); print('torch' in sys.modules)"
