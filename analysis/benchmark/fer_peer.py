@@ -1,31 +1,43 @@
-"""Times the `fer` package. It needs TensorFlow, so it runs in an environment of its own."""
+"""The `fer` package. It needs TensorFlow, so it runs in an environment of its own."""
 
-import json
 import os
-import statistics
+import pickle
 import subprocess
 import sys
-import time
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
 
 
-def fer_milliseconds(pictures: list[Path]) -> float | None:
-    """The median time for a picture, if MIEN_FER_PYTHON names a Python that has `fer`."""
-    if python := os.environ.get("MIEN_FER_PYTHON"):
-        printed = subprocess.check_output([python, __file__, *pictures], stderr=subprocess.DEVNULL)
-        return json.loads(printed.splitlines()[-1])
-    return None
+@contextmanager
+def fer_pipeline() -> Iterator[dict[str, Callable[[bytes], np.ndarray]]]:
+    """From a file's content to its boxes, if MIEN_FER_PYTHON names a Python that has `fer`."""
+    if not (python := os.environ.get("MIEN_FER_PYTHON")):
+        yield {}
+        return
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [python, __file__], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+    ) as peer:
+
+        def analyze(content: bytes) -> np.ndarray:
+            assert peer.stdin and peer.stdout
+            pickle.dump(content, peer.stdin)
+            peer.stdin.flush()
+            return np.array(pickle.load(peer.stdout))
+
+        yield {"fer": analyze}
 
 
 if __name__ == "__main__":
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr  # what `fer` prints is no answer
     import cv2
     from fer.fer import FER
 
-    detector, paths = FER(mtcnn=True), sys.argv[1:]
-    detector.detect_emotions(cv2.imread(paths[0]))
-    times = []
-    for path in paths:
-        started = time.perf_counter()
-        detector.detect_emotions(cv2.imread(path))
-        times.append(1000 * (time.perf_counter() - started))
-    print(statistics.median(times))
+    detector = FER(mtcnn=True)
+    while True:  # until the pipe closes
+        content = np.frombuffer(pickle.load(sys.stdin.buffer), np.uint8)
+        faces = detector.detect_emotions(cv2.imdecode(content, cv2.IMREAD_COLOR))
+        pickle.dump([list(map(int, face["box"])) for face in faces], answers)
+        answers.flush()

@@ -22,43 +22,51 @@ from mien.runtime import eager
 from mien.storage import data_folder
 
 from ..wider import corners, detection_scores, wider_photos
-from .fer_peer import fer_milliseconds
+from .fer_peer import fer_pipeline
 from .lean import Lean
 from .textbook import Textbook
 from .timing import milliseconds
+
+Pipelines = dict[str, Callable[[bytes], np.ndarray]]
 
 
 def _boxes(recognizer: Recognizer, content: bytes) -> np.ndarray:
     return corners([face.box for face in recognizer.analyze(content)])
 
 
+def _race(pipelines: Pipelines, contents: list[bytes], rounds: int) -> dict[str, dict[str, Any]]:
+    """The pipelines take turns, so that a change in the machine's pace hits all alike."""
+    times: dict[str, list[float]] = {name: [] for name in pipelines}
+    for content, (name, analyze) in product(contents * rounds, pipelines.items()):
+        times[name].append(milliseconds(partial(analyze, content), 1, warm_up=False))
+    return {
+        name: {"mean ms": np.mean(taken), "median ms": np.median(taken)}
+        for name, taken in times.items()
+    }
+
+
 def photos() -> dict[str, Any]:
-    wider = wider_photos()
-    pipelines: dict[str, Callable[[bytes], np.ndarray]] = {
+    pipelines: Pipelines = {
         "mien": partial(_boxes, Recognizer()),
         "textbook": Textbook().analyze,
         "mien with yunet": partial(_boxes, Recognizer(detector="yunet")),
         "lean": Lean().analyze,
     }
+    wider = wider_photos()
+    contents = [photo.content for photo in wider]
+    found = {name: list(map(analyze, contents)) for name, analyze in pipelines.items()}
+    results = {"wider": _race(pipelines, contents, rounds=1)}
+    for name, boxes in found.items():
+        results["wider"][name] |= {"faces": sum(map(len, boxes))} | detection_scores(wider, boxes)
 
-    def race(contents: list[bytes], rounds: int) -> dict[str, dict[str, Any]]:
-        """The pipelines take turns, so that a change in the machine's pace hits all alike."""
-        found = {name: list(map(analyze, contents)) for name, analyze in pipelines.items()}
-        times: dict[str, list[float]] = {name: [] for name in pipelines}
-        for content, (name, analyze) in product(contents * rounds, pipelines.items()):
-            times[name].append(milliseconds(partial(analyze, content), 1, warm_up=False))
-        return {
-            name: {"mean ms": np.mean(times[name]), "median ms": np.median(times[name])}
-            | {"faces": sum(map(len, found[name]))}
-            | (detection_scores(wider, found[name]) if len(contents) == len(wider) else {})
-            for name in pipelines
-        }
-
-    results: dict[str, Any] = {"wider": race([photo.content for photo in wider], rounds=1)}
-    for file in ("council-10mp.jpg", "solvay-1927.jpg", "portrait-7mp.jpg"):
-        path = data_folder() / "photos" / file
-        results[file] = race([path.read_bytes()], rounds=7)
-        results[file]["fer ms"] = fer_milliseconds([path] * 7)
+    with fer_pipeline() as fer:
+        pipelines |= fer
+        for file in ("council-10mp.jpg", "solvay-1927.jpg", "portrait-7mp.jpg"):
+            content = (data_folder() / "photos" / file).read_bytes()
+            counts = {name: len(analyze(content)) for name, analyze in pipelines.items()}
+            results[file] = _race(pipelines, [content], rounds=7)
+            for name, count in counts.items():
+                results[file][name]["faces"] = count
     return results
 
 

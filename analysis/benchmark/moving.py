@@ -1,6 +1,7 @@
 """Streams and clips through Python."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from mien.storage import data_folder
 from mien.video import FaceFollower, annotate_video
 
 from ..examples import swaying, write_clip
-from .fer_peer import fer_milliseconds
+from .fer_peer import fer_pipeline
 from .timing import milliseconds
 
 
@@ -31,12 +32,9 @@ def video() -> dict[str, Any]:
             assert len(follower.update(frame, number / 30)) == 1
 
     family = list(swaying(load_image(data_folder() / "photos/family.jpg"), (1280, 720), 150))
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, fer_pipeline() as peers:
         folder = Path(name)
         clip = write_clip(folder / "clip.mp4", family)
-        stills = [folder / f"{number}.jpg" for number in range(0, len(family), 15)]
-        for still in stills:
-            still.write_bytes(to_jpeg(family[int(still.stem)]))
 
         def annotate() -> None:
             timeline = annotate_video(recognizer, clip, folder / "out.mp4", folder / "out.csv")
@@ -46,5 +44,9 @@ def video() -> dict[str, Any]:
             "640x480, one face, frames a second": 1000 * len(frames) / milliseconds(follow),
             "720p, four faces, file to file, ms a frame": milliseconds(annotate, 3, False)
             / len(family),
-            "720p, fer, analysis only, ms a frame": fer_milliseconds(stills),
+        } | {
+            f"720p, {peer}, analysis only, ms a frame": milliseconds(
+                partial(analyze, to_jpeg(family[0])), 10
+            )
+            for peer, analyze in peers.items()
         }
