@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mien.face import Face
     from mien.recognizer import Recognizer
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 __all__ = [
     "DatasetError",
     "Face",

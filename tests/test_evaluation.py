@@ -130,6 +130,30 @@ def test_comparison_pairs_faces_by_id():
         compare(weak, made_up_predictions(seed=1))
 
 
+@given(st.permutations(range(7)), st.integers(2, 7))
+def test_models_are_compared_on_the_classes_that_they_share(order, count):
+    whole, columns = made_up_predictions(skill=1), list(order[:count])
+    faces = whole[np.isin(whole.labels, columns)]
+    chances = faces.probabilities[:, columns]
+    part = Predictions(
+        tuple(whole.classes[column] for column in columns),
+        faces.ids,
+        np.array([columns.index(label) for label in faces.labels]),
+        chances / chances.sum(axis=1, keepdims=True),
+    )
+    for found in (compare(whole, part), compare(part, whole)):
+        assert found.before.accuracy.value == pytest.approx(part.correct.mean())
+        assert not found.difference.any() and found.before.faces == len(part)
+        assert set(found.limited_to) == (set(part.classes) if count < 7 else set())
+
+
+def test_a_class_limit_invents_no_answer_for_a_table_without_probabilities():
+    classes, said = ("Surprise", "Fear", "Anger"), [2, 0, 0]
+    table = Predictions(classes, np.array(list("abc")), np.array([0, 0, 1]), np.eye(3)[said])
+    limited = table.restricted(np.array([True, True, False]))
+    assert limited.predicted.tolist() == said and not limited.has_probabilities
+
+
 def test_predictions_survive_saving(tmp_path):
     predictions = made_up_predictions(5, columns={"site": np.array(list("abcde"), object)})
     predictions.save(tmp_path / "kept.npz")

@@ -102,6 +102,8 @@ def _print_extras(extras: dict[str, Any]) -> None:
     for name, found in extras.items():
         if isinstance(found, dict):
             plain = [(key, value) for key, value in found.items() if not isinstance(value, list)]
+            if shared := found.get("limited_to"):
+                plain.append(("limited_to", ", ".join(shared)))
             print_table(name.title(), ["", ""], [(key, readable(value)) for key, value in plain])
         elif found:
             rows = found[:_MOST_SLICES] if name == "slices" else found

@@ -32,6 +32,8 @@ def comparison(study: Study, other: Study) -> dict[str, Any]:
         "fixed": len(found.fixed),
         "broken": len(found.broken),
         "p_value": found.p_value,
+        "limited_to": found.limited_to,
+        "classes": list(found.before.classes),
         "matrix_difference": found.difference.tolist(),
     }
 

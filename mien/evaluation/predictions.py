@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mien.errors import DatasetError
 from mien.images import Floats
+from mien.labels import restricted
 from mien.storage import replacing
 
 FORMAT_VERSION = 1
@@ -61,6 +62,17 @@ class Predictions:
     def by_confidence(self, chosen: NDArray[np.bool_]) -> Rows:
         rows = np.flatnonzero(chosen)
         return rows[np.argsort(-self.confidence[rows], kind="stable")]
+
+    def restricted(self, allowed: NDArray[np.bool_]) -> "Predictions":
+        """The faces of the allowed classes, with the answer restricted to those.
+
+        A table may give none of them any probability. Its answer then stands, as an error.
+        """
+        kept = self[allowed[self.labels]]
+        chances = kept.probabilities
+        is_known = chances[:, allowed].any(axis=1, keepdims=True)
+        limited = np.where(is_known, restricted(chances, allowed), chances)
+        return replace(kept, probabilities=limited)
 
     def save(self, path: str | Path) -> None:
         notes = {"format_version": FORMAT_VERSION, "classes": self.classes, "skipped": self.skipped}

@@ -19,7 +19,7 @@ from mien.evaluation.review import Review, with_corrections
 from mien.evaluation.slices import Slice, slices
 from mien.evaluation.survey import Leaks, Survey, find_leaks, survey
 from mien.images import Floats, Pixels
-from mien.labels import class_mask, restricted
+from mien.labels import class_mask
 from mien.recognizer import Recognizer
 from mien.storage import digest
 
@@ -88,11 +88,9 @@ class Study:
         """The faces of some classes, with the answer restricted to those."""
         if not only:
             return self
-        allowed = class_mask(only, self.predictions.classes)
-        kept = self.predictions[allowed[self.predictions.labels]]
+        kept = self.predictions.restricted(class_mask(only, self.predictions.classes))
         if len(kept) == 0:
             raise DatasetError(f"{self.data_name} has no faces of the chosen classes.")
-        kept = replace(kept, probabilities=restricted(kept.probabilities, allowed))
         return replace(self, predictions=kept)
 
     def corrected(self, reviews: Mapping[str, Review]) -> "Study":
