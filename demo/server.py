@@ -17,7 +17,12 @@ _THEME = gr.themes.Default(
     primary_hue="sky",
     font=["system-ui", "sans-serif"],  # named fonts would be fetched from another host
     font_mono=["ui-monospace", "monospace"],
-).set(color_accent="#0072b2", color_accent_soft="#0072b222")
+).set(
+    color_accent="#0072b2",
+    color_accent_soft="#0072b222",
+    checkbox_border_color="*neutral_500",  # the theme's own are lost on a projector
+    checkbox_border_color_dark="*neutral_400",
+)
 
 
 def serve(service: Service, password: str | None) -> None:

@@ -13,6 +13,7 @@ from mien import MienError
 from mien.detection import MTCNN
 from mien.images import load_image, shrink_to
 from mien.video import FaceFollower, annotate_video
+from mien.video.clip import Timeline
 from mien.video.tracking import Smoother, Tracker
 
 from .helpers import mien
@@ -171,3 +172,11 @@ def test_bad_clips_are_refused(recognizer, frames, tmp_path):
             annotate_video(recognizer, tmp_path / f"{name}.mp4", tmp_path / "out.mp4")
     with pytest.raises(MienError, match="different files"):
         annotate_video(recognizer, clip, clip)
+
+
+def test_a_spell_is_doubtful_if_most_of_its_frames_are(recognizer, group):
+    sure, timeline = replace(recognizer.analyze(group)[0], small=False, unsure=False), Timeline()
+    for frame in range(10):
+        faces = {1: replace(sure, unsure=frame < 4), 2: replace(sure, small=frame < 6)}
+        timeline.add(frame / 10, 0.1, faces)
+    assert [spell.is_doubtful for (spell,) in timeline.spells.values()] == [False, True]

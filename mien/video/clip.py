@@ -37,6 +37,11 @@ class Spell:
     emotion: str
     start: float
     end: float
+    doubt: float = 0.0  # the seconds in which the face was small or the model unsure
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.doubt > (self.end - self.start) / 2
 
 
 @dataclass
@@ -52,6 +57,8 @@ class Timeline:
                 spells[-1].end = time + length
             else:
                 spells.append(Spell(face.emotion, time, time + length))
+            if face.warnings:
+                spells[-1].doubt += length
         self.frames, self.seconds = self.frames + 1, time + length
 
 
