@@ -35,10 +35,11 @@ def start(
 ) -> None:
     """Start Mien's web app. GRADIO_SERVER_NAME and GRADIO_SERVER_PORT say where it listens."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the uploads are removed
-    with tempfile.TemporaryDirectory(prefix="mien-") as uploads:
+    with tempfile.TemporaryDirectory(prefix="mien-") as scratch:
+        tempfile.tempdir = scratch  # so that the files of unfinished jobs go with it
         gc.disable()  # the imports make millions of objects, and no garbage
         # Gradio reads these when it is imported.
-        os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
+        os.environ.update(GRADIO_TEMP_DIR=tempfile.mkdtemp(), GRADIO_ANALYTICS_ENABLED="False")
         from . import zero_gpu  # noqa: F401  # `spaces` must be imported before PyTorch
         from .head_start import compiling
         from .service import Service
@@ -53,4 +54,12 @@ def start(
 
 
 def main() -> None:
-    run(program, "mien-demo")
+    try:
+        run(program, "mien-demo")
+    except SystemExit as stop:
+        # An orderly exit aborts if a thread is inside a network, and a core dump would hold faces.
+        sys.stdout.flush()
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr, flush=True)
+            os._exit(1)
+        os._exit(stop.code or 0)

@@ -134,3 +134,16 @@ def test_an_uploaded_checkpoint_and_faces_leave_nothing_in_the_cache(
     assert (study.model_name, study.metrics.matrix[1, 3]) == ("your checkpoint", 25)
     assert study.average(1, 3).faces == 25
     assert set(cache.glob("*/*")) == before
+
+
+def test_a_busy_app_stops_cleanly_and_leaves_no_file(tmp_path):
+    photo = GROUP.read_bytes()
+    with (
+        ThreadPoolExecutor(20) as pool,
+        running_app([sys.executable, "app.py"], TMPDIR=str(tmp_path)) as app,
+    ):
+        httpx.post(f"{app.url}/gradio_api/upload", files={"files": ("faces.jpg", photo)})
+        assert list(tmp_path.rglob("faces.jpg"))
+        requests = [pool.submit(predict, app, photo) for _ in range(20)]
+        assert requests[0].result().status_code == 200
+    assert app.process.returncode == 0 and not list(tmp_path.rglob("*.jpg"))
