@@ -41,11 +41,11 @@ def routes(service: Service) -> list[Route]:
             name = upload.filename or "The image"
 
             def analyze() -> list[Face]:
-                with service.turn():  # until then, a large upload waits on disk
-                    image = load_image(upload.file.read(), name)
-                    return service.recognizer(model, detector).analyze(image, only)
+                image = load_image(upload.file.read(), name)  # until now, it waited on disk
+                return service.recognizer(model, detector).analyze(image, only)
 
-            return results_json(await anyio.to_thread.run_sync(analyze, limiter=threads))
+            faces = await anyio.to_thread.run_sync(service.in_turn, analyze, limiter=threads)
+            return results_json(faces)
 
     async def live(request: Request) -> dict[str, Any]:
         stream, model, only, detector = map(request.query_params.get, ("stream", *_CHOICES))

@@ -49,6 +49,6 @@ class GroupTab:
     def _file(self, kind: str, shot: Shot | None) -> tuple[str, bytes]:
         kept = still_there(shot)
         labels = self._service.recognizer(kept.model).labels
-        with self._service.turn():
-            content = export(kind, lambda: load_photo(kept.source, kept.name), kept.faces, labels)
+        photo = partial(load_photo, kept.source, kept.name)
+        content = self._service.in_turn(lambda: export(kind, photo, kept.faces, labels))
         return f"{Path(kept.name).stem}-faces.{kind}", content

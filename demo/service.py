@@ -3,7 +3,8 @@
 import copy
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -79,6 +80,7 @@ class Service:
         self._detector = cache(partial(open_detector, data=data))
         self._places = threading.Semaphore(WORKERS + MOST_WAITING)
         self._workers = threading.Semaphore(WORKERS)
+        self._threads = ThreadPoolExecutor(WORKERS)
 
     def checkpoint(self, model: str | None = None) -> Checkpoint:
         """By name only: a visitor can never name a path on the server."""
@@ -113,6 +115,11 @@ class Service:
         finally:
             self._places.release()
 
+    def in_turn(self, job: Callable[[], Kept]) -> Kept:
+        """For jobs on whole photos. A thread keeps the memory that it once used, so few do them."""
+        with self.turn():
+            return self._threads.submit(job).result()
+
     def read(
         self,
         source: Path | bytes,
@@ -121,10 +128,12 @@ class Service:
         only: Sequence[str] | str | None = None,
         detector: str | None = None,
     ) -> tuple[Shot, Pixels]:
-        with self.turn():
+        def analyze() -> tuple[Shot, Pixels]:
             image = load_photo(source, name)
             faces = self.recognizer(model, detector).analyze(image, only)
-        return Shot(source, name, model or self.first_model, faces), image
+            return Shot(source, name, model or self.first_model, faces), image
+
+        return self.in_turn(analyze)
 
     def warm_up(self) -> None:
         """Load the detector and Grad-CAM before the first visitor has to wait for them."""
