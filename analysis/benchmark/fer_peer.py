@@ -9,9 +9,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
+Pipelines = dict[str, Callable[[bytes], np.ndarray]]
+
 
 @contextmanager
-def fer_pipeline() -> Iterator[dict[str, Callable[[bytes], np.ndarray]]]:
+def fer_pipeline() -> Iterator[Pipelines]:
     """From a file's content to its boxes, if MIEN_FER_PYTHON names a Python that has `fer`."""
     if not (python := os.environ.get("MIEN_FER_PYTHON")):
         yield {}

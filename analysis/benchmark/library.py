@@ -22,25 +22,31 @@ from mien.runtime import eager
 from mien.storage import data_folder
 
 from ..wider import corners, detection_scores, wider_photos
-from .fer_peer import fer_pipeline
+from .fer_peer import Pipelines, fer_pipeline
 from .lean import Lean
 from .textbook import Textbook
 from .timing import milliseconds
-
-Pipelines = dict[str, Callable[[bytes], np.ndarray]]
 
 
 def _boxes(recognizer: Recognizer, content: bytes) -> np.ndarray:
     return corners([face.box for face in recognizer.analyze(content)])
 
 
-def _race(pipelines: Pipelines, contents: list[bytes], rounds: int) -> dict[str, dict[str, Any]]:
+def _race(
+    pipelines: Pipelines,
+    contents: list[bytes],
+    rounds: int,
+    score: Callable[[list[np.ndarray]], dict[str, float]] | None = None,
+) -> dict[str, dict[str, Any]]:
     """The pipelines take turns, so that a change in the machine's pace hits all alike."""
+    found = {name: list(map(analyze, contents)) for name, analyze in pipelines.items()}
     times: dict[str, list[float]] = {name: [] for name in pipelines}
     for content, (name, analyze) in product(contents * rounds, pipelines.items()):
         times[name].append(milliseconds(partial(analyze, content), 1, warm_up=False))
     return {
         name: {"mean ms": np.mean(taken), "median ms": np.median(taken)}
+        | {"faces": sum(map(len, found[name]))}
+        | (score(found[name]) if score else {})
         for name, taken in times.items()
     }
 
@@ -54,19 +60,11 @@ def photos() -> dict[str, Any]:
     }
     wider = wider_photos()
     contents = [photo.content for photo in wider]
-    found = {name: list(map(analyze, contents)) for name, analyze in pipelines.items()}
-    results = {"wider": _race(pipelines, contents, rounds=1)}
-    for name, boxes in found.items():
-        results["wider"][name] |= {"faces": sum(map(len, boxes))} | detection_scores(wider, boxes)
-
+    results = {"wider": _race(pipelines, contents, 1, partial(detection_scores, wider))}
     with fer_pipeline() as fer:
-        pipelines |= fer
         for file in ("council-10mp.jpg", "solvay-1927.jpg", "portrait-7mp.jpg"):
             content = (data_folder() / "photos" / file).read_bytes()
-            counts = {name: len(analyze(content)) for name, analyze in pipelines.items()}
-            results[file] = _race(pipelines, [content], rounds=7)
-            for name, count in counts.items():
-                results[file][name]["faces"] = count
+            results[file] = _race(pipelines | fer, [content], rounds=7)
     return results
 
 

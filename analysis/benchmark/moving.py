@@ -32,7 +32,7 @@ def video() -> dict[str, Any]:
             assert len(follower.update(frame, number / 30)) == 1
 
     family = list(swaying(load_image(data_folder() / "photos/family.jpg"), (1280, 720), 150))
-    with tempfile.TemporaryDirectory() as name, fer_pipeline() as peers:
+    with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         clip = write_clip(folder / "clip.mp4", family)
 
@@ -40,13 +40,13 @@ def video() -> dict[str, Any]:
             timeline = annotate_video(recognizer, clip, folder / "out.mp4", folder / "out.csv")
             assert len(timeline.spells) == 4
 
-        return {
+        results = {
             "640x480, one face, frames a second": 1000 * len(frames) / milliseconds(follow),
             "720p, four faces, file to file, ms a frame": milliseconds(annotate, 3, False)
             / len(family),
-        } | {
-            f"720p, {peer}, analysis only, ms a frame": milliseconds(
-                partial(analyze, to_jpeg(family[0])), 10
-            )
-            for peer, analyze in peers.items()
         }
+    with fer_pipeline() as peers:  # only now: loading it would slow the timings above
+        for peer, analyze in peers.items():
+            still = partial(analyze, to_jpeg(family[0]))
+            results[f"720p, {peer}, analysis only, ms a frame"] = milliseconds(still, 10)
+    return results
